@@ -17,10 +17,10 @@ from tf_agents_lite.interface.policy import Mode
 from tf_agents_lite.interface.seeds import derive_seed
 from tf_agents_lite.interface.variables import read_arrays
 from tf_agents_lite.networks.source import Networks, UserNetworks
-from tf_agents_lite.runners.collector import HostCollector, blank_steps, make_collector
-from tf_agents_lite.runners.fused import FusedRunner, rounds_at_once
-from tf_agents_lite.runners.host import HostRunner, OverlappingRunner, StepwiseRunner
-from tf_agents_lite.runners.learner import CALL_BYTES, Learner, size_in_bytes
+from tf_agents_lite.runners.collector import blank_steps, make_collector
+from tf_agents_lite.runners.factory import fastest_runner, suits_lean_compiler
+from tf_agents_lite.runners.host import OverlappingRunner
+from tf_agents_lite.runners.learner import Learner
 from tf_agents_lite.runners.runner import Runner
 from tf_agents_lite.runs import loading, run_folder
 from tf_agents_lite.runs.checkpoints import AGENT, TRAINING, Checkpoints, opened, read_state
@@ -55,9 +55,8 @@ class Trainer:
         source, compile = Networks(networks), config.compile_mode(run.compile)
         self.agent = loading.build_agent(config, env.spec, run.seed, source)
         example = blank_steps(self.agent.policy, env.copies, config.steps_per_collect())
-        # The lean compiler copies a loop's whole record at each step, and repeats equal kernels.
-        short = len(example.active) * size_in_bytes(example) < CALL_BYTES
-        if short and not any(example.initial_state.values()) and len(env.spec.agents) <= 4:
+        # Local actors would inherit the choice, and their unrolls are longer.
+        if suits_lean_compiler(example) and not run.num_actors:
             use_lean_compiler()
         buffer = closing(make_buffer(config, env.spec, example, self._seed("feed"), folder.root))
         learner_class = TablePrintingLearner if self.agent.table_period else Learner
@@ -80,15 +79,10 @@ class Trainer:
             collector = make_collector(
                 env, actor.policy, Mode.EXPLORE, config.steps_per_collect(), compile
             )
-            may_fuse = compile == "xla" and learner.may_loop
             if run.overlap_updates:
                 self._runner = OverlappingRunner(learner, buffer, collector)
-            elif may_fuse and (room := rounds_at_once(buffer, collector, example)):
-                self._runner = FusedRunner(learner, buffer, collector, room)
-            elif isinstance(collector, HostCollector) and buffer.updates_singly:
-                self._runner = StepwiseRunner(learner, buffer, collector)
             else:
-                self._runner = HostRunner(learner, buffer, collector)
+                self._runner = fastest_runner(learner, buffer, collector, example)
         closing(self._runner)
         self._evaluator = closing(Evaluator(request, eager=compile == "eager"))
         self._checkpoints = Checkpoints(folder.checkpoints)

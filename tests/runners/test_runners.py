@@ -9,8 +9,9 @@ from tf_agents_lite import NumericsError, UserError
 from tf_agents_lite.interface.episodes import join
 from tf_agents_lite.interface.variables import read_arrays
 from tf_agents_lite.runners.collector import blank_steps
+from tf_agents_lite.runners.factory import fastest_runner, suits_lean_compiler
 from tf_agents_lite.runners.fused import FusedRunner, rounds_at_once
-from tf_agents_lite.runners.host import StepwiseRunner
+from tf_agents_lite.runners.host import HostRunner, StepwiseRunner
 
 SMALL = "--hidden_sizes=4 --num_envs=2 --adam_epsilon=1e-3"
 REPLAY = f"{SMALL} --batch_size=8 --warmup_steps=10"
@@ -71,6 +72,24 @@ def test_acting_in_the_updates_call_changes_nothing():
     expected, actual = outcome(host, host.runner)[0], outcome(other, stepwise)[0]
     assert expected["train_steps"] >= 50
     assert_close(actual, expected)
+
+
+@pytest.mark.parametrize(
+    ("flags", "runner", "lean"),
+    [
+        (f"{FUSED['maddpg']} --compile=xla", FusedRunner, True),
+        (f"{FUSED['maddpg']} --compile=graph", HostRunner, True),
+        (f"{FUSED['ddpg']} --compile=xla --priority_alpha=0.5", HostRunner, False),
+        (f"{toy('Strict')} {REPLAY} --update_period_steps=2", StepwiseRunner, True),
+        (OVERLAPPING["ddpg"], HostRunner, True),
+    ],
+)
+def test_a_run_gets_the_runner_and_the_compiler_that_suit_it(flags, runner, lean):
+    rig = Rig(flags)
+    example = blank_steps(rig.policy, rig.env.copies, rig.config.steps_per_collect())
+    rig.learner.prepare(rig.buffer.example, rig.buffer.most_at_once)
+    assert type(fastest_runner(rig.learner, rig.buffer, rig.runner.collector, example)) is runner
+    assert suits_lean_compiler(example) is lean
 
 
 @pytest.mark.parametrize(("pixels", "at_once"), [("false", 2), ("true", 1)])

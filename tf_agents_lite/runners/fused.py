@@ -74,6 +74,7 @@ class FusedRunner(HostRunner):
         return finished
 
     def metrics(self) -> dict[str, float]:
+        # An unroll is learned from as soon as it is played, and never passes through the buffer.
         return super().metrics() | ({} if self._replay else {"policy_lag": 0.0})
 
     def seconds(self) -> dict[str, float]:

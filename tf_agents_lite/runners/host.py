@@ -64,19 +64,22 @@ class StepwiseRunner(HostRunner):
 
     def __init__(self, learner: Learner, buffer: Buffer, collector: HostCollector) -> None:
         super().__init__(learner, buffer, collector)
-        learner.compiled = Compiled(self._update_and_act, learner.mode)
+        self.compiled = Compiled(self._update_and_act, learner.mode)
 
     def settle(self) -> None:
         self.collector.take_back()
 
-    def _learn(self, due: int) -> None:
-        if due:
-            started, collector = time.perf_counter(), self.collector
-            inputs = self.buffer.sample(1), collector.time_step, collector.reward
-            tally, priorities, collector.ahead = self.learner.compiled(*inputs)
-            self.learner.record(tally)
-            self.buffer.reprioritize(priorities)
-            self._seconds["replay"] += time.perf_counter() - started
+    def seconds(self) -> dict[str, float]:
+        seconds = super().seconds()
+        book(seconds, self.compiled, "update", within="replay")
+        return seconds
+
+    def _update(self, batches: Any) -> np.ndarray | None:
+        collector = self.collector
+        inputs = batches, collector.time_step, collector.reward
+        tally, priorities, collector.ahead = self.compiled(*inputs)
+        self.learner.record(tally)
+        return priorities
 
     def _update_and_act(self, batches: Any, *inputs: Any) -> tuple[Any, ...]:
         return *self.learner.updates_on(batches), self.collector.act(*inputs)

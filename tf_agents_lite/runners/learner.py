@@ -22,7 +22,7 @@ CALL_BYTES = 4 << 20  # The batches of one call. Beyond this, copying costs more
 class Tally(NamedTuple):
     """How a call's updates went."""
 
-    count: Any  # The updates that were tried. None for a lone one, which needs no sums.
+    count: Any  # The updates that were tried.
     totals: Any  # Each metric's sum.
     latest: Any  # The last update's metrics. If one is not finite, that update was withheld.
 
@@ -84,8 +84,8 @@ class Learner:
         """Takes a call's result."""
         if not math.isfinite(sum(tally.latest.tolist())):
             self._guard(tally.latest)
-        self._totals += tally.latest if tally.count is None else tally.totals
-        self._count += 1 if tally.count is None else int(tally.count)
+        self._totals += tally.totals
+        self._count += int(tally.count)
 
     def drain_metrics(self) -> dict[str, float]:
         """Each metric's mean over the updates since the last call."""
@@ -112,7 +112,7 @@ class Learner:
 
         if count is None:  # XLA's loops copy what they carry, so a lone update goes without one.
             metrics, priorities = self._guarded(batch_at(0))
-            return Tally(None, None, metrics), priorities
+            return Tally(tf.ones([]), metrics, metrics), priorities  # Floats travel together.
         return self.updates(self.no_updates(), tf.cast(count, tf.int32), batch_at), None
 
     def _guarded(self, batch: Any) -> tuple[tf.Tensor, tf.Tensor | None]:

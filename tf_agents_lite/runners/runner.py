@@ -3,6 +3,7 @@
 import abc
 import collections
 import time
+from typing import Any
 
 import numpy as np
 
@@ -61,9 +62,12 @@ class Runner(abc.ABC):
     def _learn(self, due: int) -> None:
         started = time.perf_counter()
         while count := min(due, self.learner.most_at_once):
-            self.buffer.reprioritize(self.learner.step(self.buffer.sample(count)))
+            self.buffer.reprioritize(self._update(self.buffer.sample(count)))
             due -= count
         self._seconds["replay"] += time.perf_counter() - started
+
+    def _update(self, batches: Any) -> np.ndarray | None:
+        return self.learner.step(batches)
 
 
 def book(seconds: dict[str, float], compiled: Compiled, part: str, within: str) -> None:
