@@ -19,6 +19,7 @@ from tf_agents_lite.networks.actions import Actions
 GREEDY = "--nosample_in_evaluation"
 TEAM = "--algorithm=maddpg --hidden_sizes=8 --batch_size=8 --warmup_steps=20 --replay_capacity=999"
 OTHER_WORLDS = ["games/paddles", "games/catch", "coordination/grid", "coordination/merge"]
+OTHER_WORLDS += ["coordination/highway"]
 
 
 def test_agents_that_leave_and_join():

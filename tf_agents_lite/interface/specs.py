@@ -89,6 +89,10 @@ class AgentSpec:
         action = ", ".join(map(str, self.action.values()))
         return UserError(f"agent {self.name!r}, with action space {action}, {problem}.")
 
+    def require_continuous(self) -> None:
+        if self.head_sizes:
+            raise self.refuse("has discrete actions, and only a Box will do")
+
     def require_bounds(self) -> None:
         if not self.bounded.all():
             raise self.refuse(

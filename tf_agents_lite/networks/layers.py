@@ -5,10 +5,10 @@ from typing import Any
 
 import keras
 
-from tf_agents_lite.errors import UserError
 from tf_agents_lite.networks.source import Shape, one_or_list
 
 Convolution = tuple[int, int, int]  # Filters, kernel size, stride.
+_UNSTRIDED_SIDE = 11  # Up to this size an image is a grid, in which every cell counts.
 
 
 def dense_stack(x: Any, sizes: Sequence[int], activation: str = "relu") -> Any:
@@ -47,18 +47,25 @@ def mlp(
     return keras.Model(one_or_list(given), linear_output(output, limit)(features))
 
 
-def convolutions(image: Any, layers: Sequence[Convolution]) -> Any:
-    """Unpadded ReLU convolutions, flattened."""
+def pytorch_mlp(inputs: Sequence[int], hidden: Sequence[int], output: int) -> keras.Model:
+    """The same, with each layer's weights and biases uniform within 1 / sqrt(its inputs)."""
+    given = [keras.Input((size,)) for size in inputs]
+    x = joined(given)
+    for size in hidden:
+        x = keras.layers.ReLU()(linear_output(size, x.shape[-1] ** -0.5)(x))
+    return keras.Model(one_or_list(given), linear_output(output, x.shape[-1] ** -0.5)(x))
+
+
+def convolutions(image: Any, layers: Sequence[Convolution], padding: str = "valid") -> Any:
+    """ReLU convolutions, flattened. An image too small for them gets two padded 3x3 ones."""
     smallest = 1
     for _, kernel, stride in reversed(layers):
         smallest = (smallest - 1) * stride + kernel
-    if min(image.shape[1:3]) < smallest:
-        raise UserError(
-            f"An image of {image.shape[1]}x{image.shape[2]} is too small for these convolutions, "
-            f"which need {smallest}x{smallest}. Enlarge it, or choose a dense network."
-        )
+    if padding == "valid" and (side := min(image.shape[1:3])) < smallest:
+        stride = 2 if side > _UNSTRIDED_SIDE else 1
+        layers, padding = [(16, 3, stride), (32, 3, stride)], "same"
     for filters, kernel, stride in layers:
-        image = keras.layers.Conv2D(filters, kernel, stride, activation="relu")(image)
+        image = keras.layers.Conv2D(filters, kernel, stride, padding, activation="relu")(image)
     return keras.layers.Flatten()(image)
 
 

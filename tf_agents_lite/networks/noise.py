@@ -1,13 +1,13 @@
 """Exploration noise for continuous actions in [-1, 1]."""
 
 import dataclasses
-import math
 
 import tensorflow as tf
 
 from tf_agents_lite.interface.config import NoiseConfig
 from tf_agents_lite.interface.randomness import Random, shape_of
 from tf_agents_lite.interface.spaces import Leaves
+from tf_agents_lite.networks import schedules
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,8 +21,7 @@ class ActionNoise:
 
     def scale(self, env_steps: tf.Tensor) -> tf.Tensor:
         config = self.config
-        log_kept = math.log(max(1 - config.noise_decay, 1e-30))
-        decayed = config.noise_scale * tf.exp(tf.cast(env_steps, tf.float32) * log_kept)
+        decayed = schedules.exponential(config.noise_scale, config.noise_decay, env_steps)
         floored = tf.maximum(decayed, config.noise_min_scale)
         return tf.where(env_steps > 0, floored, config.noise_scale)
 

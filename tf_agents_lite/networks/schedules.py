@@ -1,5 +1,7 @@
 """Values that change with the number of environment steps."""
 
+import math
+
 import tensorflow as tf
 
 
@@ -9,3 +11,8 @@ def linear(start: float, end: float | None, steps: int, env_steps: tf.Tensor) ->
         return tf.constant(start, tf.float32)
     progress = tf.minimum(tf.cast(env_steps, tf.float32) / steps, 1.0)
     return start + (end - start) * progress
+
+
+def exponential(start: float, decay: float, env_steps: tf.Tensor) -> tf.Tensor:
+    """Loses the share `decay` at each step."""
+    return start * tf.exp(tf.cast(env_steps, tf.float32) * math.log(max(1 - decay, 1e-30)))

@@ -8,7 +8,7 @@ import re
 import types
 import typing
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 # The core alone: all of pydantic would add 10 MB and 0.1 s to every process.
 from pydantic_core import SchemaValidator, ValidationError, core_schema
@@ -125,7 +125,12 @@ class Options:
     limits carry over. Rules that span fields go in `validate`.
     """
 
+    fixed: ClassVar[tuple[str, ...]] = ()  # Inherited fields that keep their default: no flags.
+
     def __post_init__(self) -> None:
+        for name in self.fixed:
+            if getattr(self, name) != getattr(type(self), name):
+                raise UserError(f"{type(self).__name__} has no option {name}.")
         for name, described in describe(type(self)).items():
             object.__setattr__(self, name, described.check(getattr(self, name)))
         self.validate()
@@ -145,6 +150,8 @@ def describe(options: Any) -> dict[str, Option]:
     hints = typing.get_type_hints(options)
     described = {}
     for field in dataclasses.fields(options):
+        if field.name in options.fixed:
+            continue
         kind = hints[field.name]
         optional = isinstance(kind, types.UnionType)
         kind = typing.get_args(kind)[0] if optional else kind

@@ -4,10 +4,11 @@ An action has N parts, and each part d has a branch of Q-values of its own, Q_d(
 outputs grow with the sum of the parts' sizes, and not with their product.
 """
 
+import keras
 import tensorflow as tf
 
 from tf_agents_lite.agents.bdq.config import BDQConfig
-from tf_agents_lite.agents.bdq.networks import BinnedActions, BranchingQ
+from tf_agents_lite.agents.bdq.networks import BinnedActions, BranchingQ, SeparateQs
 from tf_agents_lite.interface.agent import Agent, Critic, Metrics, Update
 from tf_agents_lite.interface.policy import Decision, Mode, Policy
 from tf_agents_lite.interface.randomness import Random, shape_of
@@ -26,7 +27,7 @@ class BDQPolicy(Policy):
     """Each branch takes its own best choice."""
 
     def __init__(
-        self, config: BDQConfig, spec: EnvSpec, inputs: dict[str, Inputs], q: dict[str, BranchingQ]
+        self, config: BDQConfig, spec: EnvSpec, inputs: dict[str, Inputs], q: dict[str, keras.Model]
     ) -> None:
         super().__init__(spec)
         self.inputs, self.q, self._config = inputs, q, config
@@ -70,12 +71,20 @@ class BDQ(Agent):
         for agent in spec:
             name, branches = agent.name, self._actions[agent.name].branches
             inputs = Inputs(agent.features, config.normalize_observations, keep_images=True)
-            q = BranchingQ(config, agent, branches, inputs.shapes, networks)
-            target_q = BranchingQ(config, agent, branches, inputs.shapes, networks)
+            model = BranchingQ if config.share_trunk else SeparateQs
+            q, target_q = (
+                model(config, agent, branches, inputs.shapes, networks) for _ in range(2)
+            )
             target_q.set_weights(q.get_weights())
             self.inputs[name], self.q[name], self.target_q[name] = inputs, q, target_q
             self.optimizers[name] = Adam(
-                [q], self._learning_rate, config, config.clip_norm, True, stacked=q.branches
+                [q],
+                self._learning_rate,
+                config,
+                config.clip_norm,
+                clip_per_tensor=not config.from_pytorch,
+                pytorch=config.from_pytorch,
+                stacked=q.branches,
             )
         self.policy = BDQPolicy(config, spec, self.inputs, self.q)
 
@@ -94,6 +103,8 @@ class BDQ(Agent):
             with tf.GradientTape() as tape:
                 values = q(inputs(rows.observation), training=True)
                 loss, error = branching_loss(values, rows.action, y, rows.weight, config.loss)
+                if not config.share_trunk:  # Each network descends its own branch's whole loss.
+                    loss *= values.shape[1]
                 loss += regularization(q)
             norm = self.optimizers[name].minimize(tape, loss)
 

@@ -1,6 +1,7 @@
-"""The options of BDQ, and of the independent Q-learners that are its plainest case."""
+"""The options of BDQ, and of DQN and independent Q-learning, which are its plainest cases."""
 
 import dataclasses
+from typing import ClassVar
 
 from tf_agents_lite.interface.config import AdamConfig, PrioritizedReplayConfig
 from tf_agents_lite.interface.specs import EnvSpec
@@ -11,6 +12,7 @@ from tf_agents_lite.settings.options import option
 class BDQConfig(AdamConfig, PrioritizedReplayConfig):
     algorithm = "bdq"
     agent_class = "tf_agents_lite.agents.bdq.bdq:BDQ"
+    from_pytorch: ClassVar[bool] = False  # PyTorch's Adam, and one clipped norm for the network.
 
     batch_size: int = 64
     tau: float = 1.0
@@ -31,6 +33,9 @@ class BDQConfig(AdamConfig, PrioritizedReplayConfig):
     double_q: bool = option(True, "The online network picks the next action.")
     loss: str = option("l2", "The loss on each branch's error.", choices=("l2", "huber"))
     scale_trunk_gradient: bool = option(True, "Divide the trunk's gradient by its streams.")
+    share_trunk: bool = option(
+        True, "All branches share one trunk. Without it each is a network of its own, as in IDQ."
+    )
     learning_rate: float = option(1e-4, "Adam's first step size.", at_least=0)
     final_learning_rate: float | None = option(
         None, "The step size after --schedule_steps, reached linearly.", at_least=0
@@ -56,6 +61,36 @@ class BDQConfig(AdamConfig, PrioritizedReplayConfig):
         spec.require_simultaneous()
         for agent in spec:
             agent.require_bounds()
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class DQNConfig(BDQConfig):
+    """BDQ with one branch, and the settings of Mnih et al. 2015 but for the optimizer."""
+
+    algorithm = "dqn"
+    from_pytorch = True
+    fixed = ("bins", "target", "scale_trunk_gradient", "share_trunk", "exploration", "noise_scale")
+
+    scale_trunk_gradient: bool = False
+    hidden_sizes: tuple[int, ...] = option((512,), "Widths of the hidden layers.", at_least=1)
+    branch_sizes: tuple[int, ...] = ()
+    dueling: bool = False
+    double_q: bool = False
+    loss: str = "huber"
+    priority_alpha: float = 0.0
+    batch_size: int = 32
+    warmup_steps: int = 50_000
+    update_period_steps: int = 4
+    target_update_period: int = 10_000
+    final_epsilon: float = 0.1
+    epsilon_steps: int = 1_000_000
+    clip_norm: float | None = option(10.0, "The largest global norm of the gradient.", above=0)
+
+    def check_env(self, spec: EnvSpec) -> None:
+        spec.require_simultaneous()
+        for agent in spec:
+            if len(agent.head_sizes) != 1 or agent.continuous_size:
+                raise agent.refuse("needs to have one Discrete action")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -86,3 +86,27 @@ class BranchingQ(keras.Model):
         # The dueling aggregation: Q_d = V + A_d - mean A_d.
         mean = tf.reduce_sum(advantages * self._mean_weights, -1, keepdims=True)
         return self.value(shared)[:, None] + advantages - mean
+
+
+class SeparateQs(keras.Model):
+    """The paper's IDQ baseline: a whole network for each branch. Q has the same shape."""
+
+    def __init__(
+        self,
+        config: BDQConfig,
+        spec: AgentSpec,
+        heads: Heads,
+        shapes: Sequence[Shape],
+        networks: Networks,
+    ) -> None:
+        super().__init__()
+        self.parts = [BranchingQ(config, spec, Heads((n,)), shapes, networks) for n in heads.sizes]
+        self._heads, self.built = heads, True
+
+    @property
+    def branches(self) -> list[BranchDense]:
+        return [layer for part in self.parts for layer in part.branches]
+
+    def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
+        values = [part(inputs, training=training)[:, 0] for part in self.parts]
+        return self._heads.pad(tf.concat(values, -1))

@@ -21,7 +21,7 @@ from tf_agents_lite.interface.specs import EnvSpec
 from tf_agents_lite.interface.steps import ByAgent, TimeStep, Transition
 from tf_agents_lite.losses.policy_gradient import entropy
 from tf_agents_lite.losses.td import chosen_values, huber, td_target, weighted_mean
-from tf_agents_lite.networks import layers
+from tf_agents_lite.networks import layers, schedules
 from tf_agents_lite.networks.actions import Actions
 from tf_agents_lite.networks.optimizers import Adam
 from tf_agents_lite.networks.source import Networks, regularization
@@ -51,9 +51,10 @@ class BilevelPolicy(Policy):
 
     def step(self, time_step: TimeStep, state: ByAgent, random: Random, mode: Mode) -> TeamDecision:
         if mode is Mode.EXPLORE:
-            unlucky = random.uniform(time_step.active.shape[:1]) < self._config.epsilon
-            warming_up = self.env_steps < self._config.warmup_steps
-            time_step = time_step.also_seeing({_AT_RANDOM: unlucky | warming_up})
+            config, steps = self._config, self.env_steps - self._config.warmup_steps
+            epsilon = schedules.exponential(config.epsilon, config.epsilon_decay, steps)
+            unlucky = random.uniform(time_step.active.shape[:1]) < epsilon
+            time_step = time_step.also_seeing({_AT_RANDOM: unlucky | (steps < 0)})
         return super().step(time_step, state, random, mode)
 
     def act(

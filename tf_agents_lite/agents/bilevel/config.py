@@ -51,6 +51,12 @@ class BilevelConfig(AdamConfig, ReplayConfig):
     epsilon: float = option(
         0.1, "The chance that both act at random, as in the warm-up.", at_least=0, at_most=1
     )
+    epsilon_decay: float = option(
+        0.0,
+        "The share of --epsilon that is lost at each environment step after the warm-up.",
+        at_least=0,
+        at_most=1,
+    )
 
     def check_env(self, spec: EnvSpec) -> None:
         spec.require_simultaneous()

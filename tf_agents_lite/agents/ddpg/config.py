@@ -58,8 +58,7 @@ class DDPGConfig(AdamConfig, NoiseConfig, PrioritizedReplayConfig):
     def check_env(self, spec: EnvSpec) -> None:
         spec.require_simultaneous()
         for agent in spec:
-            if agent.head_sizes:
-                raise agent.refuse("has discrete actions, and only a Box will do")
+            agent.require_continuous()
             agent.require_bounds()
         if self.share_networks:
             spec.require_same_spaces("share_networks")

@@ -1,4 +1,4 @@
-"""The options of MADDPG and MATD3. The defaults are those of their original code."""
+"""The options of MADDPG, MATD3 and TD3. The defaults are those of their original code."""
 
 import dataclasses
 from typing import ClassVar
@@ -13,6 +13,7 @@ from tf_agents_lite.settings.options import option
 class TeamConfig(AdamConfig, NoiseConfig, ReplayConfig):
     draws_per_agent = True
     critic_count: ClassVar[int] = 1
+    from_pytorch: ClassVar[bool] = False  # Its source has PyTorch's Adam and first weights.
 
     gamma: float = 0.95
     batch_size: int = 1024
@@ -99,10 +100,52 @@ class MATD3Config(TeamConfig):
     agent_class = "tf_agents_lite.agents.maddpg.matd3:MATD3"
     critic_count = 2
 
-    target_update_period: int = 2
+    target_update_period: int | None = option(  # type: ignore[assignment]
+        None, "Updates between moves of the target networks. By default --policy_delay.", at_least=1
+    )
     policy_delay: int = option(2, "Updates between steps of the actors.", at_least=1)
     smoothing_std: float = option(
         0.0, "Deviation of the noise on target actions, in halves of their range.", at_least=0
     )
     smoothing_clip: float = option(0.5, "The largest size of that noise.", at_least=0)
     terminal_mask: bool = option(True, "Do not bootstrap past a terminal step.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.target_update_period is None:
+            object.__setattr__(self, "target_update_period", self.policy_delay)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class TD3Config(MATD3Config):
+    """MATD3 for agents that learn alone, with the settings of Fujimoto et al. 2018."""
+
+    algorithm = "td3"
+    from_pytorch = True
+    fixed = (
+        "local_critic",
+        "gaussian_actor",
+        "sample_in_evaluation",
+        "ensemble_size",
+        "ensemble_agents",
+    )
+
+    local_critic: tuple[str, ...] = ("all",)
+    gaussian_actor: bool = False
+    hidden_sizes: tuple[int, ...] = (400, 300)
+    learning_rate: float = 1e-3
+    gamma: float = 0.99
+    batch_size: int = 100
+    tau: float = 0.005
+    warmup_steps: int = 100
+    random_steps: int = 1_000
+    update_period_steps: int = 1
+    clip_norm: float | None = None
+    output_penalty: float = 0.0
+    copy_targets_at_start: bool = True
+    smoothing_std: float = 0.2
+
+    def check_env(self, spec: EnvSpec) -> None:
+        for agent in spec:
+            agent.require_continuous()
+        super().check_env(spec)

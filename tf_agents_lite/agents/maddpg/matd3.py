@@ -45,8 +45,9 @@ class MATD3(MADDPG):
             last.read_value,
         )
         last.assign(actor)
+        due = self.every(config.target_update_period or config.policy_delay)
         for target, online in member.targets():
-            move_target(target, online, config.tau, self.every(config.target_update_period))
+            move_target(target, online, config.tau, due)
         return metrics | {"actor_loss": actor[0], "actor_gradient_norm": actor[1]}
 
     def target_action(self, name: str, o_next: Leaves, random: Random) -> tf.Tensor:

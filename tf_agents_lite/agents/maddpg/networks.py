@@ -85,11 +85,13 @@ class Member(Stateful):
         """`sizes` are the actor's input and output, and the critic's input."""
 
         def build(role: str, inputs: int, outputs: int) -> keras.Model:
-            default = functools.partial(layers.mlp, [inputs], config.hidden_sizes, outputs)
+            mlp = layers.pytorch_mlp if config.from_pytorch else layers.mlp
+            default = functools.partial(mlp, [inputs], config.hidden_sizes, outputs)
             return networks.build(role, name, default, [(inputs,)], outputs)
 
         def adam(network: keras.Model) -> Adam:
-            return Adam([network], config.learning_rate, config, config.clip_norm, True)
+            rate, clip = config.learning_rate, config.clip_norm
+            return Adam([network], rate, config, clip, True, config.from_pytorch)
 
         actors = [build("actor", sizes[0], sizes[1]) for _ in range(k)]
         self.critics = [build("critic", sizes[2], 1) for _ in range(config.critic_count)]

@@ -8,6 +8,8 @@ from tf_agents_lite.interface.config import AdamConfig, UnrollConfig
 from tf_agents_lite.interface.specs import EnvSpec
 from tf_agents_lite.settings.options import option
 
+ATARI_NETWORKS = ("shallow", "deep", "small")
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class VTraceConfig(AdamConfig, UnrollConfig):
@@ -43,13 +45,13 @@ class VTraceConfig(AdamConfig, UnrollConfig):
 
     network: str = option(
         "auto",
-        "What sees images: nothing but the dense layers, the paper's shallow or deep network, or "
-        "six 1x1 filters. auto is shallow for images.",
-        choices=("auto", "dense", "shallow", "deep", "pointwise"),
+        "The network for images: dense layers alone, the IMPALA paper's shallow or deep network, "
+        "RLlib's small one for 42x42 frames, or six 1x1 filters. auto is shallow for images.",
+        choices=("auto", "dense", *ATARI_NETWORKS, "pointwise"),
     )
     hidden_sizes: tuple[int, ...] = option(
         (),
-        "Widths of the dense layers. By default 256 after shallow or deep, else 64,64.",
+        "Widths of the dense layers. By default 256 after shallow, deep or small, else 64,64.",
         at_least=1,
     )
     activation: str = option("relu", "Of the dense layers.", choices=("relu", "tanh"))
@@ -72,10 +74,10 @@ class VTraceConfig(AdamConfig, UnrollConfig):
 
     def compile_mode(self, chosen: str | None) -> str:
         # On images of Atari's size, oneDNN's convolutions are faster than XLA's.
-        return chosen or ("graph" if self.network in ("shallow", "deep") else "xla")
+        return chosen or ("graph" if self.network in ATARI_NETWORKS else "xla")
 
     def default_threads(self) -> int:
-        return 0 if self.network in ("shallow", "deep") else 1
+        return 0 if self.network in ATARI_NETWORKS else 1
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

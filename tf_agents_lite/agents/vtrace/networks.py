@@ -8,7 +8,7 @@ import keras
 import optree
 import tensorflow as tf
 
-from tf_agents_lite.agents.vtrace.config import VTraceConfig, uses_cpc
+from tf_agents_lite.agents.vtrace.config import ATARI_NETWORKS, VTraceConfig, uses_cpc
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.interface.compiled import merged
 from tf_agents_lite.interface.policy import LAST_REWARD
@@ -27,6 +27,7 @@ OUTPUT = "output"  # Among a step's extras: the output of the network that acted
 
 _SEEING = {
     "shallow": lambda image: layers.convolutions(image, [(16, 8, 4), (32, 4, 2)]),
+    "small": lambda image: layers.convolutions(image, [(16, 4, 2), (32, 4, 2)], "same"),
     "deep": lambda image: layers.residual_stages(image, (16, 32, 32)),
     "pointwise": lambda image: layers.convolutions(image, [(6, 1, 1)]),
 }
@@ -84,7 +85,7 @@ class PolicyValueNetwork(Stateful):
         if config.network in _SEEING and not self.inputs.has_images:
             raise UserError(f"--network={config.network} needs an image; {spec.name!r} sees none.")
         kind = config.network.replace("auto", "shallow") if self.inputs.has_images else "dense"
-        sizes = config.hidden_sizes or ((256,) if kind in ("shallow", "deep") else (64, 64))
+        sizes = config.hidden_sizes or ((256,) if kind in ATARI_NETWORKS else (64, 64))
         shapes = self.inputs.shapes
         default = functools.partial(
             layers.torso, shapes, _SEEING.get(kind), sizes, config.activation

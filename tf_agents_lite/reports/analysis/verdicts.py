@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from tf_agents_lite.reports.analysis import statistics
 from tf_agents_lite.reports.analysis.formatting import short
 from tf_agents_lite.reports.analysis.tasks import env_family
-from tf_agents_lite.reports.inputs.measures import Measure
+from tf_agents_lite.reports.inputs.measures import Measure, step_of
 from tf_agents_lite.reports.inputs.published import Figure
 from tf_agents_lite.reports.scores.results import Result
 
@@ -42,7 +42,8 @@ class Budget(NamedTuple):
 
 def budget_against(result: Result, figure: Figure) -> Budget | None:
     if figure.env_steps:
-        return Budget(result.env_steps, figure.env_steps, "steps")
+        at = step_of(figure.measure or "")
+        return Budget(at[1] if at else result.env_steps, figure.env_steps, "steps")
     if figure.episodes and result.episodes is not None:
         return Budget(result.episodes, figure.episodes, "episodes")
     return None
@@ -61,6 +62,8 @@ def judge(result: Result, figure: Figure, measure: Measure) -> Verdict:
         outcome = "figure reached" if reached else "figure not reached"
         return Verdict("not comparable", "; ".join([*obstacles, outcome]))
     caveats = ["its budget is not stated"] * (budget_against(result, figure) is None)
+    if figure.env not in (None, result.env):
+        caveats.append(f"ours is on {result.env} and theirs on {figure.env}")
     place = _place(value, published, figure)
     # Both ends must agree, so a wide interval earns no verdict.
     if all(end is not None and _place(end, published, figure) == place for end in (low, high)):
@@ -79,7 +82,9 @@ def _obstacles(result: Result, figure: Figure, reached: bool) -> list[str]:
     obstacles = [figure.not_comparable.rstrip(".")] if figure.not_comparable else []
     if figure.env not in (None, result.env):
         same = env_family(str(figure.env)) == env_family(result.env)
-        obstacles.append(f"another environment{' version' * same} ({result.env}, not {figure.env})")
+        if not (same and figure.any_version):
+            other = f"another environment{' version' * same}"
+            obstacles.append(f"{other} ({result.env}, not {figure.env})")
     elif figure.env_kwargs not in (None, json.loads(result.flags["env_kwargs"])):
         obstacles.append("other environment arguments")
     if budget := budget_against(result, figure):

@@ -1,4 +1,4 @@
-"""What a score is: a key of the final evaluation, or the end of a training series."""
+"""What a score is: a key of the final evaluation, or a part of a logged series."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -12,6 +12,7 @@ from tf_agents_lite.reports.inputs.toml_files import Table
 _LOWER_IS_BETTER = {"nash_conv"}
 _MINUS = " - "  # As in q_estimate - bootstrapped_return.
 _WINDOW = re.compile(r"(.+)@([1-9]\d*)")
+_AT_STEP = re.compile(r"(.+) at ([1-9]\d*)")
 
 
 class Measure(Table):
@@ -31,12 +32,13 @@ class Measure(Table):
         if terms[1:] and (terms[2:] or any(term.startswith("train/") for term in terms)):
             raise ValueError(f"A difference needs two keys of the final evaluation, unlike {key}.")
         window = window_of(key)
-        if window is None and key.startswith("train/"):
+        if window is None and key.startswith("train/") and not step_of(key):
             raise ValueError(
                 f"The measure {key} needs the number of last episodes to average, as in "
                 f"{key.partition('@')[0]}@100."
             )
         label = f"{window[0]}, last {window[1]:,} episodes" if window else key
+        label = f"{at[0]} at step {at[1]:,}" if (at := step_of(key)) else label
         return {"label": label, "lower_is_better": key in _LOWER_IS_BETTER} | given | {"key": key}
 
     @property
@@ -62,8 +64,15 @@ def window_of(key: str) -> tuple[str, int] | None:
     return (match[1], int(match[2])) if match else None
 
 
+def step_of(key: str) -> tuple[str, int] | None:
+    """The measure and the environment step in a key such as `return_mean at 300000`."""
+    match = _AT_STEP.fullmatch(key)
+    return (match[1], int(match[2])) if match else None
+
+
 def series_of(key: str) -> str:
     """The series of metrics.jsonl that follows a measure through training."""
+    key = at[0] if (at := step_of(key)) else key
     if window := window_of(key):
         return window[0]
     terms = key.split(_MINUS)

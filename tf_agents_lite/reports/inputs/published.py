@@ -31,6 +31,7 @@ class _Conditions(Table):
     tolerance: NonNegativeFloat | None = None
     goal: bool = False  # The budget is a limit within which the value is to be reached.
     not_comparable: str | None = None
+    any_version: bool = False  # It is also judged on another version of its environment.
 
 
 class Figure(Citation, _Conditions):

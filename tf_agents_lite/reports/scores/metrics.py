@@ -7,18 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from tf_agents_lite.reports.inputs.measures import value_of, window_of
+from tf_agents_lite.reports.inputs.measures import series_of, step_of, value_of, window_of
 from tf_agents_lite.reports.scores.runs import Curve, Run, finite
 from tf_agents_lite.settings.folder import RunFolder
 
 CURVE_POINTS = 50
+_LATEST = 1.02
 
 
 def add_metrics(run: Run, series: Collection[str], measures: Collection[str]) -> None:
     """Gives the run those curves, and those of the measures that come from training."""
     assert run.folder is not None
     windows = {key: window for key in measures if (window := window_of(key))}
-    wanted = {*series, *(name for name, _ in windows.values())}
+    stops = {key: at[1] for key in measures if (at := step_of(key))}
+    wanted = {*series, *map(series_of, [*windows, *stops])}
     # Keyed by step, so that a step logged again after a resume counts once.
     points: dict[str, dict[float, tuple[float, ...]]] = {name: {} for name in wanted}
     not_finite = set()
@@ -46,6 +48,12 @@ def add_metrics(run: Run, series: Collection[str], measures: Collection[str]) ->
             run.scores[key] = mean_of_last(values, episodes, count)
             if episodes.sum() < count:
                 run.remarks.append(f"{key} is over {episodes.sum():,.0f} episodes, all there are")
+    for key, stop in stops.items():
+        if run.finished and series_of(key) in columns:
+            steps, _, values, _ = columns[series_of(key)]
+            # A row is logged with the first whole batch of steps that reaches its period.
+            if (near := values[(steps >= stop) & (steps <= stop * _LATEST)]).size:
+                run.scores[key] = float(near[0])
 
 
 def thin(steps: np.ndarray, seconds: np.ndarray, values: np.ndarray, weights: np.ndarray) -> Curve:

@@ -6,7 +6,7 @@ import json
 import statistics
 from collections.abc import Iterable
 
-from tf_agents_lite.reports.inputs.measures import value_of
+from tf_agents_lite.reports.inputs.measures import series_of, value_of
 from tf_agents_lite.reports.scores.learning_flags import differing_names
 from tf_agents_lite.reports.scores.runs import FoundRun, Run
 
@@ -59,7 +59,7 @@ class Result:
 
     def random_score(self, key: str) -> float | None:
         """Also for a training series, whose last part names a measure of evaluation."""
-        key = key.partition("@")[0].removeprefix("train/").removeprefix("eval/")
+        key = series_of(key).removeprefix("train/").removeprefix("eval/")
         scores = [run.random[key] for run in self.finished if key in run.random]
         return sum(scores) / len(scores) if scores else None
 
