@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from turns import ours, take_turns
-from workloads import UNROLL, WORKLOADS, Workload
+from workloads import PPO_UNROLL, UNROLL, WORKLOADS, Workload
 
 PEERS = Path(__file__).resolve().with_name("peers.py")
 HEADINGS = (
@@ -27,6 +27,9 @@ def flags_for(work: Workload) -> str:
         "ddpg": f"--algorithm=ddpg {replay}",
         "dqn": f"--preset=dqn_cartpole {replay} --num_envs=1 --update_period_steps=1 "
         "--nonormalize_observations --gamma=0.99",
+        "sac": f"--algorithm=sac {replay}",
+        "ppo": f"--algorithm=ppo --num_envs={work.copies} --unroll_length={PPO_UNROLL} "
+        f"--batch_size={work.batch}",
         "maddpg": "--algorithm=maddpg --num_envs=4 --warmup_steps=500",
         "impala": f"--algorithm=impala --num_envs={work.copies} --unroll_length={UNROLL} "
         + ("--network=shallow" if "atari" in work.env else "--separate_value --activation=tanh"),

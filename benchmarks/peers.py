@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from workloads import UNROLL, WORKLOADS, Workload
+from workloads import PPO_UNROLL, UNROLL, WORKLOADS, Workload
 
 Advance = Callable[[int], object]  # Trains for so many more environment steps.
 
@@ -19,7 +19,7 @@ def sb3(work: Workload) -> Advance:
 
     torch.set_num_threads(work.threads)
     if work.algorithm != "impala":
-        return _off_policy(stable_baselines3, work)
+        return _by_name(stable_baselines3, work)
     from stable_baselines3.common.env_util import make_atari_env, make_vec_env
     from stable_baselines3.common.vec_env import VecFrameStack
 
@@ -39,7 +39,7 @@ def sb3(work: Workload) -> Advance:
 def sbx(work: Workload) -> Advance:
     import sbx
 
-    return _off_policy(sbx, work)
+    return _by_name(sbx, work)
 
 
 def tf_agents(work: Workload) -> Advance:
@@ -88,16 +88,16 @@ def mpe2(work: Workload) -> Advance:
     return advance
 
 
-def _off_policy(library: Any, work: Workload) -> Advance:
+def _by_name(library: Any, work: Workload) -> Advance:
+    from stable_baselines3.common.env_util import make_vec_env
+
+    replay = {"buffer_size": 100_000, "learning_starts": 50, "train_freq": 1, "gradient_steps": 1}
     model = getattr(library, work.algorithm.upper())(
         "MlpPolicy",
-        work.env,
+        make_vec_env(work.env, work.copies),
         batch_size=work.batch,
-        buffer_size=100_000,
-        learning_starts=50,
-        train_freq=1,
-        gradient_steps=1,
         policy_kwargs={"net_arch": list(work.hidden)},
+        **({"n_steps": PPO_UNROLL} if work.algorithm == "ppo" else replay),
     )
     return lambda steps: model.learn(steps, reset_num_timesteps=False)
 

@@ -10,7 +10,7 @@ class Workload(NamedTuple):
     hidden: tuple[int, ...]
     row_steps: int  # Between readings of the clock.
     peers: tuple[str, ...]
-    batch: int = 0  # For replay, with one update a step.
+    batch: int = 0  # For replay, with one update a step, or PPO's minibatch.
     copies: int = 1
     native: bool = False  # Gymnasium's own vector class.
     threads: int = 1
@@ -25,12 +25,14 @@ class Workload(NamedTuple):
         return 2 * products * self.batch * math.prod(self.hidden)
 
 
-UNROLL = 20
+UNROLL, PPO_UNROLL = 20, 256
 
 WORKLOADS = {
     "ddpg_small": Workload("ddpg", "Pendulum-v1", (64, 64), 100, ("sb3", "sbx", "tf_agents"), 64),
     "ddpg_large": Workload("ddpg", "Pendulum-v1", (256, 256), 60, ("sbx",), 256, threads=2),
     "dqn": Workload("dqn", "CartPole-v1", (64, 64), 100, ("sbx",), 64),
+    "sac": Workload("sac", "Pendulum-v1", (64, 64), 100, ("sb3", "sbx"), 64),
+    "ppo": Workload("ppo", "CartPole-v1", (64, 64), 2_048, ("sb3", "sbx"), 64, 8),
     "maddpg": Workload("maddpg", "mpe/simple_spread", (64, 64), 500, ("mpe2",), threads=2),
     "impala_native": Workload("impala", "CartPole-v1", (64, 64), 6_400, ("sb3",), 0, 32, True),
     "impala_copies": Workload("impala", "CartPole-v1", (64, 64), 6_400, ("sb3",), 0, 32),

@@ -17,12 +17,13 @@ import tf_agents_lite
 from tf_agents_lite.agents.registry import configure
 from tf_agents_lite.buffers.factory import make_buffer
 from tf_agents_lite.envs.factory import make_env
+from tf_agents_lite.interface.config import with_schedule
 from tf_agents_lite.interface.policy import Mode
 from tf_agents_lite.interface.variables import read_arrays
 from tf_agents_lite.runners.collector import blank_steps, make_collector
 from tf_agents_lite.runners.host import HostRunner
 from tf_agents_lite.runners.learner import Learner
-from tf_agents_lite.runs.loading import build_agent, env_request
+from tf_agents_lite.runs.loading import build_agent, training_request
 from tf_agents_lite.settings.flagfile import read_arguments
 
 CHECKOUT = Path(__file__).parent.parent
@@ -57,8 +58,9 @@ class Rig:
     """The parts of a run, to be stepped by hand."""
 
     def __init__(self, *flags, networks=None):
-        self.run, self.config = run, config = configs(*flags)
-        self.env = make_env(env_request(run, config.num_envs))
+        run, config = configs(*flags)
+        self.run, self.config = run, config = run, with_schedule(config, run.num_env_steps)
+        self.env = make_env(training_request(run, config))
         self.agent = build_agent(config, self.env.spec, run.seed, networks)
         self.policy, length = self.agent.policy, config.steps_per_collect()
         example = blank_steps(self.policy, self.env.copies, length)

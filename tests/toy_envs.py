@@ -33,7 +33,7 @@ SPACES = {
     "far": lambda: spaces.Box(999, 1001, (2,)),
     "image": lambda: spaces.Box(0, 255, (36, 36, 3), np.uint8),
     "channels_first": lambda: spaces.Box(0, 255, (4, 36, 36), np.uint8),
-    "tiny_image": lambda: spaces.Box(0, 255, (8, 8, 3), np.uint8),
+    "tiny_image": lambda: spaces.Box(0, 255, (7, 7, 3), np.uint8),
     "text": lambda: spaces.Text(4),
 }
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import multiprocessing
 import operator
 import pkgutil
 import warnings
@@ -20,7 +21,6 @@ cloudpickle = import_extra("cloudpickle", "dask")
 CONNECT_SECONDS = 10
 _LOOPBACK = "127.0.0.1"
 _LOCAL_SETTINGS = {
-    "distributed.worker.daemon": False,  # So that an actor's copies may run in subprocesses.
     "distributed.worker.profile.enabled": False,
     "distributed.admin.low-level-log-length": 100,
 }
@@ -88,6 +88,8 @@ class RemoteObject:
 def build(class_name: str, arguments: bytes) -> Any:
     """The GPU is the learner's. Unpickling a Keras model would claim it, and start the threads."""
     own_process(gpu=False)
+    # Dask's workers are daemons, and a daemon may not start an environment's subprocesses.
+    multiprocessing.current_process().daemon = False
     start_tensorflow(threads=1)
     return pkgutil.resolve_name(class_name)(*cloudpickle.loads(arguments))
 

@@ -1,6 +1,7 @@
 """The errors that a user can act on. The binaries print them without a traceback."""
 
 import importlib
+import sys
 from types import ModuleType
 
 
@@ -32,3 +33,7 @@ def missing_extra(what: str, extra: str) -> UserError:
     return UserError(
         f"{what} is not installed. In the tf_agents_lite checkout, run: pip install '.[{extra}]'"
     )
+
+
+def warn(message: str) -> None:
+    print(f"warning: {message}", file=sys.stderr)

@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Iterator
 
 from tf_agents_lite.errors import UserError
+from tf_agents_lite.machine import usable_cores
 
 # Keras imports these where it finds them, for its audio, plotting and table helpers.
 _KERAS_EXTRAS = ("scipy.signal", "matplotlib", "pandas", "sklearn")
@@ -57,7 +58,7 @@ def start_tensorflow(
         threads = default_threads if threads is None else threads
     if threads is not None:
         with contextlib.suppress(RuntimeError):  # A runtime that has started keeps its pools.
-            tf.config.threading.set_intra_op_parallelism_threads(threads)
+            tf.config.threading.set_intra_op_parallelism_threads(threads or usable_cores())
             tf.config.threading.set_inter_op_parallelism_threads(calls_at_once)
 
 

@@ -107,7 +107,7 @@ def test_only_the_named_side_has_an_ensemble():
 def test_the_models_follow_equation_7_and_the_target_equation_8():
     rig = Rig(TALK, "--infer_policies --inferred_entropy_coeff=0.3 --learning_rate=0 --tau=0.5")
     batch, (name, other) = rig.batches(1)[0], rig.env.spec.names
-    member, model = rig.agent.networks[name], rig.agent.models[name][other]
+    member, model = rig.agent.networks[name], rig.agent.inferred[name][other]
     online, slow = model.online.get_weights(), model.target.get_weights()
     target_actor, probe = member.target_actor.get_weights(), GradientProbe(model.optimizer, 0.9)
     target_critic, critic = member.target_critics[0].get_weights(), member.critics[0].get_weights()
@@ -136,7 +136,7 @@ def test_a_gaussian_model_is_fitted_by_its_density():
     rig = Rig(LINEAR, toy("Pair", each="Strict", action="uneven"), "--infer_policies")
     batch, (name, other) = rig.batches(1)[0], rig.env.spec.names
     newest = draw_of(batch, -1)[other]
-    output = rig.agent.models[name][other].online(rig.agent.inputs[other](newest.observation))
+    output = rig.agent.inferred[name][other].online(rig.agent.inputs[other](newest.observation))
     mean, log_deviation = np.split(output.numpy(), 2, 1)
     normal = stats.norm(mean, np.exp(log_deviation))
     gain = np.sum(normal.logpdf(newest.action) + 1e-3 * normal.entropy(), 1)

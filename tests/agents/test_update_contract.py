@@ -19,7 +19,10 @@ from tf_agents_lite.runners.learner import Learner
 # Flags that keep the targets still in a first update, and the networks that must then not move.
 STILL = {
     "matd3": ("", "target|actor"),
+    "td3": ("", "target|actor"),
     "impala": ("", "$^"),
+    "ppo": ("", "$^"),
+    "mappo": ("", "$^"),
     "appo": ("", "$^"),
     "comm_impala": ("", "$^"),
     "impact": ("", "target"),

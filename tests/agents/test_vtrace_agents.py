@@ -5,7 +5,7 @@ import tensorflow as tf
 
 from tests.support import Rig, changed, toy, train
 from tf_agents_lite.agents.vtrace.comm_impala import DEAF
-from tf_agents_lite.agents.vtrace.networks import Unroll
+from tf_agents_lite.interface.unroll import Unroll
 from tf_agents_lite.interface.variables import read_arrays
 from tf_agents_lite.networks.layers import built_linear
 from tf_agents_lite.networks.optimizers import RMSProp

@@ -11,7 +11,7 @@ import tf_agents_lite
 from tests.support import Rig, changed, toy_for, train
 from tests.toy_envs import SPACES
 from tf_agents_lite import UserError
-from tf_agents_lite.agents.registry import algorithms
+from tf_agents_lite.agents.registry import algorithms, is_built_in
 from tf_agents_lite.interface.spaces import SpaceLayout, zeros
 from tf_agents_lite.interface.specs import AgentSpec
 from tf_agents_lite.interface.variables import named_variables, read_arrays
@@ -31,13 +31,21 @@ ALGORITHMS = {
     "impact": f"{UNROLL} --kl_loss",
     "comm_impala": UNROLL,
     "masked_ac": "--num_envs=2",
+    "td3": f"{REPLAY} --noise_scale=3 --random_steps=0",
+    "dqn": REPLAY,
+    "sac": REPLAY,
+    "ppo": f"{UNROLL} --epochs=1 --batch_size=6 --lstm_size=4",
+    "mappo": f"{UNROLL} --epochs=1",
 }
 BOXES = ("narrow_float64", "uneven", "constant", "matrix", "unbounded")
 MIXED, CHOICES = ("tuple", "dict"), ("multi_discrete", "multi_binary")
 ONE_DISCRETE = dict.fromkeys((*BOXES, *MIXED, *CHOICES), "one Discrete action")
 UNBOUNDED = {"unbounded": "no bound in dimension 1"}
+ONLY_BOX = UNBOUNDED | dict.fromkeys(("discrete", *MIXED, *CHOICES), "only a Box will do")
+CONTINUOUS = {"ddpg", "td3", "sac"}
 REFUSALS = {
-    "ddpg": UNBOUNDED | dict.fromkeys(("discrete", *MIXED, *CHOICES), "only a Box will do"),
+    **dict.fromkeys(CONTINUOUS, ONLY_BOX),
+    "dqn": ONE_DISCRETE,
     "matd3": UNBOUNDED,
     "bdq": UNBOUNDED,
     "independent_q": UNBOUNDED,
@@ -57,7 +65,7 @@ def rig_for(algorithm, **env):
 
 
 def test_every_algorithm_is_crossed_with_the_spaces():
-    assert ALGORITHMS.keys() == algorithms().keys()
+    assert ALGORITHMS.keys() == {name for name, cls in algorithms().items() if is_built_in(cls)}
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
@@ -73,7 +81,15 @@ def test_action_spaces(algorithm, action):
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 @pytest.mark.parametrize(
     "observation",
-    ["discrete", "multi_discrete", "multi_binary", "nested", "image", "channels_first"],
+    [
+        "discrete",
+        "multi_discrete",
+        "multi_binary",
+        "nested",
+        "image",
+        "channels_first",
+        "tiny_image",
+    ],
 )
 def test_observation_spaces(algorithm, observation):
     assert rig_for(algorithm, observation=observation).learn(1).learner.drain_metrics()
@@ -81,14 +97,11 @@ def test_observation_spaces(algorithm, observation):
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_observations_that_cannot_be_served(algorithm):
-    if algorithm not in ("maddpg", "matd3", "bilevel", "masked_ac"):  # These flatten an image.
-        with pytest.raises(UserError, match="8x8 is too small"):
-            rig_for(algorithm, observation="tiny_image")
-    with pytest.raises(UserError, match="holds Text"):
+    with pytest.raises(UserError, match=r"holds Text.*FlattenObservation"):
         rig_for(algorithm, observation="text")
 
 
-@pytest.mark.parametrize("algorithm", sorted(ALGORITHMS.keys() - {"ddpg"}))
+@pytest.mark.parametrize("algorithm", sorted(ALGORITHMS.keys() - CONTINUOUS))
 @pytest.mark.parametrize("mask", [[0, 1, 1], [0, 0, 1]])
 def test_an_illegal_choice_is_never_taken_however_large_its_logit(algorithm, mask):
     rig = rig_for(algorithm, action="discrete", mask=mask)
@@ -104,12 +117,12 @@ def test_an_illegal_choice_is_never_taken_however_large_its_logit(algorithm, mas
     seen["action_mask"][0] = [*mask, 1, 1][: seen["action_mask"].size]  # Messages are all legal.
     decision = rig.policy.ask("agent", seen)
     assert mask[decision.action["action"][0] + 1]
-    if algorithm not in ("bdq", "independent_q", "bilevel"):  # These act on Q-values.
+    if algorithm not in ("bdq", "dqn", "independent_q", "bilevel"):  # These act on Q-values.
         chances = decision.extras["probabilities"][0, :3]
         assert (chances > 0).tolist() == mask and chances.sum() == pytest.approx(1)
 
 
-@pytest.mark.parametrize("algorithm", sorted(ALGORITHMS.keys() - {"ddpg"}))
+@pytest.mark.parametrize("algorithm", sorted(ALGORITHMS.keys() - CONTINUOUS))
 def test_an_empty_mask_on_a_live_step_is_named(algorithm):
     with pytest.raises(UserError, match="action_mask of agent 'agent' allows nothing at step 1"):
         rig_for(algorithm, action="discrete", mask=[0, 0, 0]).collect()

@@ -47,9 +47,9 @@ def test_seeds_are_averaged(read):
 
 
 def test_what_is_not_used_is_noted(read):
-    published, notes = read("Wall time,Step,Value\n1.7e9,1,2\n1.7e9,2,#N/A\n1.7e9,3,4\n")
+    published, notes = read("Host,Step,Value\na,1,2\na,2,#N/A\na,3,4\n")
     assert (published.curves[0].label, published.curves[0].values) == ("mine", (2, 4))
-    assert "not used: Wall time" in notes[0]
+    assert "not used: Host" in notes[0]
     assert "line 3" in notes[1]
 
 
@@ -94,3 +94,43 @@ def test_totals_and_near_duplicate_names_are_noted(read):
     assert [figure.value for figure in published.figures] == [1, 2]
     assert "total in line 4" in notes[0]
     assert "'SAC' and 'sac.'" in notes[1]
+
+
+# The layouts are those of real files. Stable-Baselines3 2.9 wrote the first two.
+LOGS = {
+    "monitor": '#{"t_start": 1.7e9, "env_id": "CartPole-v1"}\nr,l,t\n25.0,10,1.5\n-3.5,20,2.5\n',
+    "progress": "rollout/ep_rew_mean,time/fps,time/total_timesteps,eval/mean_reward\n"
+    "25.0,470,10,\n,,30,130.0\n-3.5,260,30,\n,,50,9.0\n",
+    "tensorboard": "Wall time,Step,Value\n17000001.5,10,25\n17000002,30,7\n17000004,30,-3.5\n",
+    "wandb": '"global_step","a - ret","a - ret__MIN","a - ret__MAX","b - _step","b - ret"\n'
+    '"10","25","25","25","",""\n"20","","","","1","1"\n"30","-3.5","-3.5","-3.5","2","2"\n',
+}
+
+
+@pytest.mark.parametrize("tool", LOGS)
+@pytest.mark.parametrize("excel", [False, True])
+def test_other_tools_logs_are_curves(read, tool, excel):
+    text = LOGS[tool].replace(",", ";").replace(".5", ",5").replace(".0", ",0")
+    published, notes = read(text, "utf-8-sig") if excel else read(LOGS[tool])
+    first, *others = published.curves
+    assert (first.env_steps, first.values, notes) == ((10, 30), (25, -3.5), [])
+    facts = {
+        "monitor": (first.env, first.series, first.wall_seconds),
+        "progress": [(curve.series, curve.values) for curve in others],
+        "tensorboard": first.wall_seconds,
+        "wandb": [(curve.label, curve.env_steps) for curve in published.curves],
+    }
+    assert (
+        facts[tool]
+        == {
+            "monitor": ("CartPole-v1", "train/return_mean", (1.5, 2.5)),
+            "progress": [("eval/return_mean", (130, 9))],
+            "tensorboard": (0, 2.5),
+            "wandb": [("a", (10, 30)), ("b", (20, 30))],
+        }[tool]
+    )
+
+
+def test_a_chart_over_time_is_refused_by_its_axis(read):
+    with pytest.raises(UserError, match="is over Relative Time"):
+        read(LOGS["wandb"].replace("global_step", "Relative Time"))

@@ -23,6 +23,11 @@ WORLDS = {
     "appo": "partial/cartpole",
     "impact": "games/paddles",
     "comm_impala": "comm/digit_sum",
+    "td3": "games/paddles",
+    "dqn": "coordination/highway",
+    "sac": "games/paddles",
+    "ppo": "games/catch --network=dense",
+    "mappo": "mpe/simple_speaker_listener",
     "masked_ac": "openspiel/kuhn_poker",
 }
 

@@ -6,6 +6,7 @@ from tf_agents_lite.buffers.buffer import Buffer
 from tf_agents_lite.buffers.replay import PrioritizedReplay, Replay
 from tf_agents_lite.buffers.rounds import RoundBuffer
 from tf_agents_lite.buffers.stores import open_store, run_id
+from tf_agents_lite.buffers.turns import TurnBuffer
 from tf_agents_lite.buffers.unrolls import UnrollBuffer
 from tf_agents_lite.interface.config import (
     AgentConfig,
@@ -26,7 +27,7 @@ def make_buffer(
     if isinstance(config, ReplayConfig):
         return Replay(config, spec, example, seed)
     if isinstance(config, UnrollConfig):
-        return UnrollBuffer(config, example, seed)
+        return (TurnBuffer if spec.seats else UnrollBuffer)(config, example, seed)
     if isinstance(config, RoundConfig):
         store = open_store(config.trajectory_store, root, run_id(root))
         return RoundBuffer(config, spec, example, store, seed)

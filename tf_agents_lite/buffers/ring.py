@@ -1,16 +1,13 @@
 """A ring of transitions in one preallocated array."""
 
-import contextlib
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import optree
-import psutil
 
 from tf_agents_lite.buffers.frames import FramePool, holds_frames
-from tf_agents_lite.errors import UserError
 from tf_agents_lite.interface.archive import Archive, prefixed
+from tf_agents_lite.machine import require_memory
 
 
 class Ring:
@@ -30,7 +27,7 @@ class Ring:
         record = np.dtype([(name, row.dtype, row.shape) for name, row in rows.items()], align=True)
         # An observation and its successor are two leaves that show the same frames.
         frame_bytes = sum(pool.bytes_per_step for pool in self._pools.values()) // 2
-        _require_memory(capacity * (record.itemsize + frame_bytes), capacity)
+        require_memory(capacity * (record.itemsize + frame_bytes), f"--replay_capacity={capacity}")
         self._records = np.zeros(capacity, record)
         self._columns = [self._records[name] for name in self._names]
 
@@ -80,14 +77,3 @@ class Ring:
 
     def _filled_bytes(self) -> np.ndarray:
         return self._records[: len(self)].view(np.uint8)
-
-
-def _require_memory(needed: int, capacity: int) -> None:
-    available = psutil.virtual_memory().available
-    with contextlib.suppress(OSError, ValueError):  # A container's limit, where there is one.
-        available = min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    if needed > available:
-        raise UserError(
-            f"--replay_capacity={capacity} needs {needed / 2**30:,.1f} GiB, and "
-            f"{available / 2**30:,.1f} GiB of memory is free. Lower it."
-        )

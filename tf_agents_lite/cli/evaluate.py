@@ -13,11 +13,12 @@ from tf_agents_lite import api
 from tf_agents_lite.cli import flags
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.settings.flagfile import read_arguments
-from tf_agents_lite.settings.options import Options, option
+from tf_agents_lite.settings.options import option
+from tf_agents_lite.settings.run import UserCodeConfig
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class EvaluateOptions(Options):
+class EvaluateOptions(UserCodeConfig):
     root_dir: str | None = option(None, "A run folder.", path=True)
     saved_model: str | None = option(None, "A SavedModel, or a folder of numbered ones.", path=True)
     episodes: int | None = option(
@@ -33,7 +34,19 @@ class EvaluateOptions(Options):
         (), "Cross-play: SIDE=FOLDER,... takes a side or an agent from another run or export."
     )
     env: str | None = option(None, "Play in this environment, not in that of training.")
-    env_kwargs: dict[str, Any] | None = option(None, "Its keyword arguments, as JSON.")
+    env_kwargs: dict[str, Any] | None = option(
+        None, "The environment's keyword arguments, as JSON, in place of the run's."
+    )
+    wrappers: list[Any] | None = option(None, "Wrappers, as for train, in place of the run's.")
+    info_keys: tuple[str, ...] | None = option(
+        None, "Keys of the environment's info to average at episodes' ends. By default the run's."
+    )
+    num_eval_envs: int | None = option(
+        None, "Parallel environments to play in. By default as many as the run had.", at_least=1
+    )
+    max_eval_episode_steps: int | None = option(
+        None, "Steps after which an episode is cut. By default the run's limit.", at_least=1
+    )
 
     def validate(self) -> None:
         if bool(self.root_dir) == bool(self.saved_model):
@@ -45,17 +58,10 @@ class EvaluateOptions(Options):
 @flags.binary()
 def main() -> None:
     options = flags.parse_options(EvaluateOptions, read_arguments(sys.argv[1:]), __doc__)
-    score = api.evaluate(
-        options.root_dir or options.saved_model or "",
-        episodes=options.episodes,
-        seed=options.seed,
-        best=options.best,
-        video=options.video,
-        message_plot=options.message_plot,
-        sides=dict(side.split("=", 1) for side in options.sides),
-        env=options.env,
-        env_kwargs=options.env_kwargs,
-    )
+    given = dataclasses.asdict(options)
+    given["sides"] = dict(side.split("=", 1) for side in options.sides)
+    folders = given.pop("root_dir"), given.pop("saved_model")
+    score = api.evaluate(folders[0] or folders[1], **given)
     print(json.dumps(score, indent=2))
 
 

@@ -10,11 +10,12 @@ from tf_agents_lite import api
 from tf_agents_lite.cli import flags
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.settings.flagfile import read_arguments
-from tf_agents_lite.settings.options import Options, option
+from tf_agents_lite.settings.options import option
+from tf_agents_lite.settings.run import UserCodeConfig
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class ExportOptions(Options):
+class ExportOptions(UserCodeConfig):
     root_dir: str = option("", "A run folder.", path=True)
     output_dir: str | None = option(
         None, "Gets the next numbered folder; by default the run's saved_model/.", path=True
@@ -22,6 +23,9 @@ class ExportOptions(Options):
     best: bool = option(False, "Take the best policy seen in training, not the final one.")
     with_critic: bool = option(False, "Add a `value` signature.")
     tflite: bool = option(False, "Also write model.tflite into the SavedModel's folder.")
+    onnx: bool = option(
+        False, "Also write model.onnx into the SavedModel's folder, or AGENT.onnx for a team."
+    )
 
     def validate(self) -> None:
         if not self.root_dir:

@@ -4,6 +4,7 @@ import contextlib
 import io
 import os
 import sys
+import traceback
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ from tf_agents_lite.runtime import own_process
 from tf_agents_lite.settings.flagfile import Setting
 from tf_agents_lite.settings.options import Option, Options, describe
 from tf_agents_lite.settings.resolve import OptionsT, build, find_option, read_values
+from tf_agents_lite.settings.secrets import scrubbed
 
 _HELP_FLAGS = ("help", "h", "helpfull", "helpshort")
 
@@ -31,7 +33,9 @@ def binary() -> Iterator[None]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except UserError as error:
-        sys.exit(f"error: {error}")
+        sys.exit(scrubbed(f"error: {error}"))
+    except Exception:  # Most often the user's own, whose text may quote a secret.
+        sys.exit(scrubbed(traceback.format_exc()).rstrip())
     except KeyboardInterrupt:
         sys.exit("error: Interrupted.")
 

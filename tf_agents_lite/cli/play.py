@@ -10,11 +10,12 @@ from tf_agents_lite import api
 from tf_agents_lite.cli import flags
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.settings.flagfile import read_arguments
-from tf_agents_lite.settings.options import Options, option
+from tf_agents_lite.settings.options import option
+from tf_agents_lite.settings.run import ImportsConfig
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class PlayOptions(Options):
+class PlayOptions(ImportsConfig):
     saved_model: str = option("", "A SavedModel, or a folder of numbered ones.", path=True)
     hands: int = option(5, "Hands to play.", at_least=1)
     seed: int | None = option(
@@ -29,7 +30,7 @@ class PlayOptions(Options):
 @flags.binary()
 def main() -> None:
     options = flags.parse_options(PlayOptions, read_arguments(sys.argv[1:]), __doc__)
-    api.play(options.saved_model, hands=options.hands, seed=options.seed)
+    api.play(**dataclasses.asdict(options))
 
 
 if __name__ == "__main__":

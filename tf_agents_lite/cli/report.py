@@ -17,11 +17,13 @@ from tf_agents_lite.reports.inputs.measures import plain_measure
 from tf_agents_lite.reports.inputs.published import Published
 from tf_agents_lite.reports.inputs.suites import find_suite
 from tf_agents_lite.settings.flagfile import read_arguments
-from tf_agents_lite.settings.options import Options, option
+from tf_agents_lite.settings.options import option
+from tf_agents_lite.settings.run import ImportsConfig
+from tf_agents_lite.settings.user_code import import_modules
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class ReportOptions(Options):
+class ReportOptions(ImportsConfig):
     runs: tuple[str, ...] = option((), "Folders to search for runs, at any depth.", path=True)
     root_dir: str | None = option(None, "One such folder, as reproduce names it.", path=True)
     output_dir: str | None = option(
@@ -72,6 +74,7 @@ class ReportOptions(Options):
 
 def report(arguments: Sequence[str]) -> None:
     options = parse_options(ReportOptions, read_arguments(arguments), __doc__)
+    import_modules(options.imports)
     if options.roots:
         _report_runs(options)
     if options.page:
@@ -93,7 +96,8 @@ def _report_runs(options: ReportOptions) -> None:
         options.curves,
     )
     built.notes.extend(note for _, notes in read for note in notes)
-    page = write_report(built, Path(options.output_dir or options.roots[0] / "report"))
+    folder = Path(options.output_dir or options.roots[0] / "report")
+    page = write_report(built, folder, inputs=list(map(Path, options.csv)))
     for note in built.all_notes():
         print(f"note: {note}", file=sys.stderr)
     print(*headlines(built), f"Report: {page}", sep="\n")

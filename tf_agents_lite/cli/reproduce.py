@@ -14,12 +14,13 @@ from pathlib import Path
 
 from tf_agents_lite.cli.flags import binary, parse_options, split_own
 from tf_agents_lite.errors import Interrupted, UserError
+from tf_agents_lite.machine import usable_cores
 from tf_agents_lite.reports.inputs.published import all_published
 from tf_agents_lite.reports.inputs.suites import Suite, all_suites, find_suite
 from tf_agents_lite.reproduce.job import Job, Outcome
 from tf_agents_lite.reproduce.pairings import games_to_play, play
 from tf_agents_lite.reproduce.plan import choose_entries, plan_jobs
-from tf_agents_lite.reproduce.pool import run_jobs, usable_cores
+from tf_agents_lite.reproduce.pool import run_jobs
 from tf_agents_lite.settings.flagfile import Setting, read_arguments
 from tf_agents_lite.settings.options import option
 from tf_agents_lite.settings.presets import presets_dir

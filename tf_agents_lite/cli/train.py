@@ -12,6 +12,7 @@ from typing import Any
 from tf_agents_lite import api
 from tf_agents_lite.agents import registry
 from tf_agents_lite.cli import flags
+from tf_agents_lite.runs.run_folder import remembered
 from tf_agents_lite.settings.flagfile import read_arguments
 from tf_agents_lite.settings.presets import preset_names
 from tf_agents_lite.settings.run import RunConfig
@@ -20,6 +21,7 @@ from tf_agents_lite.settings.run import RunConfig
 @flags.binary()
 def main() -> None:
     settings = read_arguments(sys.argv[1:])
+    settings = [*remembered(settings), *settings]
     if flags.wants_help(settings):
         config_class = registry.chosen_algorithm(settings)
         flags.exit_with_help(
@@ -46,11 +48,15 @@ def main() -> None:
 def _headline(score: dict[str, Any], random: dict[str, Any]) -> str:
     if "nash_conv" in score:
         return f"NashConv {score['nash_conv']:.4g} (a random policy: {random['nash_conv']:.4g})"
+    if "wins" in (match := score.get("against", {}).get("random", {})):
+        shares = (f"{match[outcome]:.1%} {outcome}" for outcome in ("wins", "draws", "losses"))
+        return f"Against a random player: {', '.join(shares)}"
     if "against" in score:
         won = (f"{x['big_blinds_per_hand']:+.3g} from {k}" for k, x in score["against"].items())
         return f"Won, in big blinds a hand, {', '.join(won)}"
+    cut = f", of which {score['episodes_cut']} were cut" if "episodes_cut" in score else ""
     return (
-        f"Return {score['return_mean']:.4g} over {score['episodes']} episodes "
+        f"Return {score['return_mean']:.4g} over {score['episodes']} episodes{cut} "
         f"(a random policy: {random['return_mean']:.4g})"
     )
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from tf_agents_lite.envs.checks import one_number
 from tf_agents_lite.envs.pettingzoo_agents import PettingZooAgents
 from tf_agents_lite.envs.tables import NOBODY, Tables
 from tf_agents_lite.errors import UserError
@@ -16,6 +17,8 @@ from tf_agents_lite.interface.specs import HIDDEN, SOLE_AGENT, EnvSpec
 
 class AECTables(Tables):
     """What is hidden from a player is what the other players observe."""
+
+    gives_info = True
 
     def __init__(self, envs: Sequence[Any]) -> None:
         self._envs, self.copies = envs, len(envs)
@@ -35,6 +38,7 @@ class AECTables(Tables):
 
     def deal(self, rng: np.random.Generator) -> None:
         self._unpaid = np.zeros((self.copies, len(self.spec.seats)))
+        self.last_infos = [[] for _ in self._envs]
         for table, env in enumerate(self._envs):
             env.reset(seed=int(rng.integers(2**31)))
             self._settle(table)
@@ -74,8 +78,9 @@ class AECTables(Tables):
         """Notes the last move's own rewards, not `last()`'s running sum, and retires who is out."""
         env = self._envs[table]
         for key, reward in env.rewards.items():
-            self._unpaid[table, self._agents.index[key]] += reward
+            self._unpaid[table, self._agents.index[key]] += one_number(reward, "reward")
         while env.agents and any(
             x[env.agent_selection] for x in (env.terminations, env.truncations)
         ):
+            self.last_infos[table].append(env.infos[env.agent_selection])
             env.step(None)

@@ -1,12 +1,15 @@
 """The batched protocol."""
 
 import abc
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from tf_agents_lite.envs.checks import one_number
 from tf_agents_lite.errors import UserError
+from tf_agents_lite.interface.episodes import RESERVED_MEASURES
+from tf_agents_lite.interface.spaces import Leaves
 from tf_agents_lite.interface.specs import EnvSpec
 from tf_agents_lite.interface.steps import ByAgent, Outcome, TimeStep
 
@@ -21,6 +24,18 @@ class Environment:
     copies: int
     channel_size = 0  # The symbols of the message channel that it gets by default.
     speakers: tuple[str, ...] = ()  # Who speaks on a channel; by default everyone.
+    frames_per_second: float = 25  # Of its video.
+    wrappers: Sequence[Any] = ()  # The first copy of a Python environment, layer by layer.
+    gives_info = False
+    info_keys: Sequence[str] = ()
+
+    def measure_info(self, keys: Sequence[str]) -> None:
+        """Makes the values of these keys of `info`, at each episode's end, measures."""
+        if not self.gives_info:
+            raise UserError("--info_keys needs a Gymnasium or PettingZoo environment.")
+        if taken := sorted(set(keys) & RESERVED_MEASURES):
+            raise UserError(f"--info_keys cannot log {taken[0]}, since a score has that name.")
+        self.info_keys = keys
 
     def judge(self, query: Query) -> dict[str, Any]:
         """Measures that come from asking the policy, not from playing episodes."""
@@ -51,6 +66,26 @@ class HostEnvironment(Environment, abc.ABC):
 
     @abc.abstractmethod
     def step(self, action: ByAgent) -> tuple[Outcome, TimeStep]: ...
+
+    def info_measures(
+        self, over: np.ndarray, infos_of: Callable[[int], Sequence[Mapping[str, Any]]]
+    ) -> Leaves:
+        """For each copy whose episode is over, the mean of each key over its agents' last infos."""
+        measures = {key: np.zeros(self.copies) for key in self.info_keys}
+        for copy in np.flatnonzero(over).tolist() if measures else ():
+            infos = infos_of(copy)
+            for key, column in measures.items():
+                values = [one_number(info[key], f"info[{key!r}]") for info in infos if key in info]
+                if not values:
+                    has = ", ".join(sorted({str(name) for info in infos for name in info}))
+                    raise UserError(
+                        f"--info_keys names {key}, and the info at an episode's end has "
+                        f"{has or 'no keys'}."
+                    )
+                if not np.isfinite(values).all():
+                    raise UserError(f"The environment gave {values} as its info[{key!r}].")
+                column[copy] = np.mean(values)
+        return measures
 
     def render(self) -> np.ndarray:
         """The first copy, as RGB."""

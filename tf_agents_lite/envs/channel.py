@@ -32,6 +32,7 @@ class _Channel(Environment):
 
     def __init__(self, inner: Any, symbols: int, fault: str = "") -> None:
         self._inner, self._symbols, self._fault = inner, symbols, fault
+        self.frames_per_second, self.wrappers = inner.frames_per_second, inner.wrappers
         self._speakers = inner.speakers or inner.spec.names
         self._sources = {
             name: [index for index, speaker in enumerate(self._speakers) if speaker != name]
@@ -66,7 +67,7 @@ class _Channel(Environment):
             if agent.masked:
                 observation[ACTION_MASK] = spaces.MultiBinary(sum(agent.head_sizes) + self._symbols)
         return dataclasses.replace(
-            agent, observation=observation, action=action, soft_actions=False
+            agent, observation=observation, action=action, soft_actions=False, nested=None
         )
 
     def _hearing(self, observation: ByAgent, said: Any, ops: Any) -> ByAgent:

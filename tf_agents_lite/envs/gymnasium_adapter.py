@@ -1,25 +1,26 @@
 """Gymnasium's vector environments, in each of their autoreset modes."""
 
-import multiprocessing
-import os
-import signal
-from collections.abc import Callable
+from collections.abc import Mapping
 from typing import Any
 
-import gymnasium
 import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 
 from tf_agents_lite.envs.base import HostEnvironment
 from tf_agents_lite.envs.observations import ObservationReader
 from tf_agents_lite.interface.seeds import derive_seed
-from tf_agents_lite.interface.spaces import ACTION, ACTION_MASK, LeafSpace, Leaves, SpaceLayout
+from tf_agents_lite.interface.spaces import ACTION, Leaves, SpaceLayout
 from tf_agents_lite.interface.specs import SOLE_AGENT, EnvSpec
 from tf_agents_lite.interface.steps import ByAgent, Outcome, TimeStep
 
+EACH_INFO = "_each"  # In a vector's info: the copies' own dicts, not joined into arrays.
+
 
 class GymnasiumEnvironment(HostEnvironment):
+    gives_info = True
+
     def __init__(self, vector: VectorEnv, max_episode_steps: int | None = None) -> None:
+        self.frames_per_second = vector.metadata.get("render_fps") or self.frames_per_second
         self._vector, self.copies = vector, vector.num_envs
         self._mode = AutoresetMode(vector.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
         self._actions = SpaceLayout(vector.single_action_space, ACTION)
@@ -50,6 +51,7 @@ class GymnasiumEnvironment(HostEnvironment):
         active = self._everyone
         if ended := np.count_nonzero(over):
             self.episodes += over
+        measures = self.info_measures(over, lambda copy: [self._info_of(copy)])
         if self._mode is AutoresetMode.NEXT_STEP:
             # The step after an episode's end only resets, so nobody acts in it.
             first, self._resetting, active = self._resetting, over, ~over[:, None]
@@ -63,7 +65,7 @@ class GymnasiumEnvironment(HostEnvironment):
             last=over[:, None],
             terminal=np.array(terminal)[:, None],
             episode_over=over,
-            measures={},
+            measures=measures,
         )
         return outcome, TimeStep({SOLE_AGENT: observation}, active, first[:, None])
 
@@ -96,38 +98,12 @@ class GymnasiumEnvironment(HostEnvironment):
                 successor[name][copy] = leaf
         return successor
 
-
-class _PlainCopies(SyncVectorEnv):
-    """For spaces without nesting. Batching in the general way costs as much as a small step."""
-
-    def step(self, actions: Any) -> Any:
-        results = [env.step(actions[copy]) for copy, env in enumerate(self.envs)]
-        seen, reward, terminated, truncated, infos = zip(*results, strict=True)
-        masked = all(ACTION_MASK in info for info in infos)
-        masks = {ACTION_MASK: [info[ACTION_MASK] for info in infos]} if masked else {}
-        ends = np.array([terminated, truncated], bool)
-        return seen, np.array(reward).reshape(self.num_envs), ends[0], ends[1], masks
-
-
-def vectorize(
-    first: gymnasium.Env, make: Callable[[], gymnasium.Env], copies: int, subprocesses: bool
-) -> GymnasiumEnvironment:
-    limit = first.spec.max_episode_steps if first.spec else None
-    # No autoreset, so that every episode gets a seed of its own.
-    shared: dict[str, Any] = {"autoreset_mode": AutoresetMode.DISABLED, "copy": False}
-    if not subprocesses:
-        makers = [lambda: first] + [make] * (copies - 1)
-        plain = all(isinstance(x, LeafSpace) for x in (first.observation_space, first.action_space))
-        vector_class = _PlainCopies if plain else SyncVectorEnv
-        return GymnasiumEnvironment(vector_class(makers, **shared), limit)
-
-    def make_in_worker() -> gymnasium.Env:
-        if multiprocessing.parent_process():
-            os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # For one that uses a GPU.
-            signal.signal(signal.SIGINT, signal.SIG_IGN)  # The trainer decides when to stop.
-        return make()
-
-    first.close()
-    # Forking would copy TensorFlow's threads in mid-flight.
-    vector = AsyncVectorEnv([make_in_worker] * copies, context="spawn", **shared)
-    return GymnasiumEnvironment(vector, limit)
+    def _info_of(self, copy: int) -> Mapping[str, Any]:
+        if EACH_INFO in self.info:
+            return self.info[EACH_INFO][copy]
+        info = self.info.get("final_info", self.info)
+        # Gymnasium marks the copies that gave a key under that key with an underscore before it.
+        own = [key for key in info if key[0] != "_" and not isinstance(info[key], dict)]
+        return {
+            key: info[key][copy] for key in own if f"_{key}" not in info or info[f"_{key}"][copy]
+        }

@@ -24,7 +24,8 @@ class ObservationReader:
         self.layout = SpaceLayout(space, OBSERVATION)
         # By PettingZoo's convention, adversary_0 and adversary_1 are one side.
         side = agent.rstrip("0123456789").rstrip("_")
-        self.spec = spec = AgentSpec(agent, self.layout.spaces, actions.spaces, side)
+        nested = space, actions.space
+        self.spec = spec = AgentSpec(agent, self.layout.spaces, actions.spaces, side, nested=nested)
         self._mask_in_info = (
             bool(spec.head_sizes) and not spec.masked and ACTION_MASK in first_info()
         )

@@ -1,6 +1,7 @@
 """Turn-based games: many tables that start a hand together, and play until every hand is over."""
 
 import abc
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,8 @@ NOBODY = -1
 
 
 class Tables(HostEnvironment):
+    last_infos: list[list[Any]]  # With `gives_info`: those of each table's players who are out.
+
     @abc.abstractmethod
     def deal(self, rng: np.random.Generator) -> None:
         """Starts a hand at every table. `rng` also serves the chance moves that follow."""
@@ -40,7 +43,8 @@ class Tables(HostEnvironment):
         self._open &= ~over
         self.episodes += over
         last = np.repeat(over[:, None], len(self.spec.seats), 1)
-        outcome = Outcome({}, reward, last, last, over, {})
+        measures = self.info_measures(over, lambda table: self.last_infos[table])
+        outcome = Outcome({}, reward, last, last, over, measures)
         return outcome, time_step if self._open.any() else self._new_hands()
 
     def _new_hands(self) -> TimeStep:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -10,17 +11,17 @@ import numpy as np
 from tf_agents_lite.envs.base import Environment
 from tf_agents_lite.envs.factory import EnvRequest, make_env
 from tf_agents_lite.envs.world import World
-from tf_agents_lite.errors import UserError
 from tf_agents_lite.evaluation.baselines import CallingPolicy, RandomPolicy
 from tf_agents_lite.evaluation.inspection import Inspection
 from tf_agents_lite.interface.agent import Agent
-from tf_agents_lite.interface.episodes import LENGTH, Episodes, EpisodeTracker, join, summarize
+from tf_agents_lite.interface.episodes import CUT, LENGTH, Episodes, EpisodeTracker, join, summarize
 from tf_agents_lite.interface.policy import Policy
+from tf_agents_lite.interface.seeds import derive_seed
 from tf_agents_lite.interface.steps import Steps
 from tf_agents_lite.runners.collector import Collector, make_collector
 from tf_agents_lite.selfplay.matches import Match
 
-LONGEST_EPISODE = 100_000
+LONGEST_EPISODE = 10_000
 SHORT_EPISODE = 25
 MATCH_HANDS = 10_000
 _HOST_COPIES, _WORLD_COPIES, _UNROLL = 10, 100, 25
@@ -31,10 +32,19 @@ Watcher = Callable[[Steps], Steps]  # Sees each unroll, and may add measures to 
 class Evaluator:
     """Keeps its environment and its compiled collectors from one evaluation to the next."""
 
-    def __init__(self, request: EnvRequest, eager: bool = False) -> None:
+    def __init__(
+        self,
+        request: EnvRequest,
+        eager: bool = False,
+        copies: int | None = None,
+        longest: int | None = None,
+        borrowed: Environment | None = None,
+    ) -> None:
+        """An episode is cut after `longest` steps. With `borrowed` it makes no environment."""
         vectorization = "sync" if request.vectorization == "async" else request.vectorization
+        self._copies, self._longest, self._borrowed = copies, longest, borrowed
         self._request = dataclasses.replace(
-            request, copies=_HOST_COPIES, vectorization=vectorization
+            request, copies=copies or _HOST_COPIES, vectorization=vectorization, raw_rewards=True
         )
         compile = "eager" if eager else "graph"  # Too few calls to repay XLA's compiling.
         self._collector = functools.cache(
@@ -46,10 +56,12 @@ class Evaluator:
     @functools.cached_property
     def env(self) -> Environment:
         """Made at the first evaluation, so that the first step does not wait for it."""
+        if self._borrowed:
+            return self._borrowed
         env = make_env(self._request)
-        if isinstance(env, World):
+        if not self._copies and isinstance(env, World):
             env.copies = _WORLD_COPIES
-        elif env.spec.betting:  # Hands are short and noisy, so many are played at once.
+        elif not self._copies and env.spec.betting:  # Hands are short and noisy: play many at once.
             env = make_env(dataclasses.replace(self._request, copies=120 * len(env.spec.seats)))
         return env
 
@@ -97,13 +109,14 @@ class Evaluator:
         """By default 100 episodes, or 1,000 if they are short."""
         collector, limit = self._collector(policy, env), env.spec.max_episode_steps
         wanted = episodes or (1_000 if limit and limit <= SHORT_EPISODE else 100)
-        played = _play(collector, seed, wanted, env.copies, watch)
+        longest = self._longest or limit or LONGEST_EPISODE
+        played = _play(collector, seed, wanted, longest, watch)
         if episodes is None and limit is None and played.totals[LENGTH].max() <= SHORT_EPISODE:
-            return _play(collector, seed, 1_000, env.copies, watch)
+            return _play(collector, seed, 1_000, longest, watch)
         return played
 
     def close(self) -> None:
-        if "env" in vars(self):
+        if "env" in vars(self) and not self._borrowed and not self._request.is_object:
             self.env.close()
 
     def _against(self, matches: Mapping[str, Match], seed: int, hands: int) -> dict[str, Any]:
@@ -115,7 +128,8 @@ def merit(score: Mapping[str, Any]) -> float:
     if "nash_conv" in score:
         return -score["nash_conv"]
     if "against" in score:
-        return float(np.mean([match["big_blinds_per_hand"] for match in score["against"].values()]))
+        matches = score["against"].values()
+        return float(np.mean([x.get("big_blinds_per_hand", x.get("return_mean")) for x in matches]))
     return score["return_mean"]
 
 
@@ -127,21 +141,35 @@ def _baselines(policy: Policy) -> dict[str, Match]:
 
 
 def _play(
-    collector: Collector, seed: int, episodes: int, copies: int, watch: Watcher | None
+    collector: Collector, seed: int, episodes: int, longest: int, watch: Watcher | None
 ) -> Episodes:
     # Each copy owes a fixed number, or copies with short episodes would supply more of them.
+    copies, counted = collector.copies, list[Episodes]()
     owed = episodes // copies + (np.arange(copies) < episodes % copies)
-    collector.reset(seed)
-    tracker, counted = EpisodeTracker(), []
-    while owed.any():
-        steps = collector.collect()
-        for copy, totals in tracker.add(watch(steps) if watch else steps):
-            kept = owed[copy] > 0
-            owed[copy[kept]] -= 1
-            counted.append(Episodes(copy[kept], {name: x[kept] for name, x in totals.items()}))
-        if tracker.running[LENGTH].max() > LONGEST_EPISODE:
-            raise UserError(
-                f"An evaluation episode went on for over {LONGEST_EPISODE:,} steps. Give the "
-                """environment a time limit, as with --env_kwargs='{"max_episode_steps": 1000}'."""
-            )
+    # One copy cannot be reset alone. So once cut, it waits until all of them start again.
+    for start in itertools.count():
+        collector.reset(derive_seed(seed, start) if start else seed)
+        tracker, playing = EpisodeTracker(), owed > 0
+        while playing.any():
+            steps = collector.collect()
+            steps = _cut(watch(steps) if watch else steps, tracker.running.get(LENGTH, 0), longest)
+            for copy, totals in tracker.add(steps):
+                kept = playing[copy]
+                owed[copy[kept]] -= 1
+                playing[copy] &= (owed[copy] > 0) & (totals[CUT] == 0)
+                counted.append(Episodes(copy[kept], {name: x[kept] for name, x in totals.items()}))
+        if not owed.any():
+            break
     return join(counted)
+
+
+def _cut(steps: Steps, length: Any, longest: int) -> Steps:
+    """Ends each episode that goes on after `longest` steps. `length` is theirs before these."""
+    cut = np.zeros_like(steps.episode_over)
+    if np.max(length) + len(cut) >= longest:
+        for index, over in enumerate(steps.episode_over):
+            length = length + steps.active[index].any(-1)
+            cut[index] = (length >= longest) & ~over
+            length = np.where(over | cut[index], 0, length)
+    measures = steps.measures | {CUT: cut}
+    return steps._replace(episode_over=steps.episode_over | cut, measures=measures)

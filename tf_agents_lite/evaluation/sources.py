@@ -2,39 +2,66 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Mapping
+import json
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tf_agents_lite.envs.factory import EnvRequest, make_env
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.evaluation.cross_play import MixedPolicy
 from tf_agents_lite.interface.agent import Agent
 from tf_agents_lite.interface.policy import Policy
+from tf_agents_lite.interface.specs import EnvSpec
+from tf_agents_lite.interface.stored_spec import spec_from_json
 from tf_agents_lite.networks.source import UserNetworks
-from tf_agents_lite.runs.loading import env_request, load_run
+from tf_agents_lite.runs.loading import evaluation_request, load_run
 from tf_agents_lite.serving.exported_policy import ExportedPolicy, find_export, read_description
+from tf_agents_lite.settings.secrets import HIDDEN
+from tf_agents_lite.settings.user_code import name_of
+
+_OF_THE_REQUEST = ("vectorization", "channel_size", "wrappers", "info_keys")
 
 
 class Source(NamedTuple):
     policy: Policy
-    request: EnvRequest  # The environment that it was trained in.
+    request: EnvRequest  # The environment to play in.
     seed: int
     agent: Agent | None
+    copies: int | None = None
+    longest: int | None = None
 
 
-def load_source(path: Path, best: bool = False, networks: UserNetworks | None = None) -> Source:
+def load_source(
+    path: Path,
+    best: bool = False,
+    networks: UserNetworks | str | None = None,
+    imports: Sequence[str] = (),
+    elsewhere: Callable[[EnvRequest], EnvRequest] = lambda request: request,
+) -> Source:
+    """`elsewhere` may change the environment from that of the run's own evaluation."""
     export = find_export(path)
     if export is None:
-        run, agent = load_run(path, best, networks)
-        return Source(agent.policy, env_request(run), run.seed, agent)
-    if best:
-        raise UserError(f"--best needs a run folder, and {path} is a SavedModel.")
+        run, agent = load_run(path, best, networks, imports)
+        copies = agent.config.num_envs if run.num_eval_envs == 0 else run.num_eval_envs
+        request = elsewhere(evaluation_request(run))
+        return Source(agent.policy, request, run.seed, agent, copies, run.max_eval_episode_steps)
+    for flag, given in (("best", best), ("networks", networks)):
+        if given:
+            raise UserError(f"--{flag} needs a run folder, and {path} is a SavedModel.")
     about = read_description(export)
-    how = {name: about[name] for name in ("vectorization", "channel_size")}
-    request = EnvRequest(about["env"], about["env_kwargs"], **how)
-    with contextlib.closing(make_env(request)) as env:
-        return Source(ExportedPolicy(export, env.spec), request, about["seed"], None)
+    how = {name: about[name] for name in _OF_THE_REQUEST if name in about}
+    kwargs = about["env_kwargs"] | about.get("eval_env_kwargs", {})
+    imports = imports or about.get("imports", ())
+    request = elsewhere(EnvRequest(about["env"], kwargs, imports=imports, **how))
+    if "spaces" in about:
+        spec = spec_from_json(about["spaces"])
+    else:  # Format 1.
+        with contextlib.closing(make_env(request)) as env:
+            spec = env.spec
+    policy = ExportedPolicy(export, spec)
+    scoring = about.get("num_eval_envs"), about.get("max_eval_episode_steps")
+    return Source(policy, request, about["seed"], None, *scoring)
 
 
 def with_sides(source: Source, sides: Mapping[str, Path], best: bool) -> Source:
@@ -52,18 +79,18 @@ def with_sides(source: Source, sides: Mapping[str, Path], best: bool) -> Source:
     return source._replace(policy=MixedPolicy(spec, policies), agent=None)
 
 
-def in_environment(source: Source, name: str | None, kwargs: Mapping[str, object] | None) -> Source:
-    """The same policy, to be played in another environment with the same spaces."""
-    request = source.request
-    request = dataclasses.replace(
-        request,
-        name=name or request.name,
-        kwargs=kwargs if kwargs is not None else {} if name else request.kwargs,
-    )
-    with contextlib.closing(make_env(request)) as env:
-        trained = source.policy.spec
-        if env.spec.names != trained.names or not all(
-            agent.same_spaces(trained[agent.name]) for agent in env.spec
-        ):
-            raise UserError(f"--env={request.name} has other agents or spaces than the policy.")
-    return source._replace(request=request)
+def changed(request: EnvRequest, env: Any, **given: Any) -> EnvRequest:
+    """Another named environment starts without the arguments of the first."""
+    if env is not None:
+        name, made = (env, None) if isinstance(env, str) else (name_of(env), env)
+        bare: dict[str, Any] = {} if made is not None else {"kwargs": {}}
+        request = dataclasses.replace(request, name=name, given=made, **bare)
+    request = dataclasses.replace(request, **{k: v for k, v in given.items() if v is not None})
+    if HIDDEN in json.dumps([dict(request.kwargs), request.wrappers]):
+        raise UserError("A secret was not stored. Give --env_kwargs or --wrappers again, in full.")
+    return request
+
+
+def require_same_spaces(spec: EnvSpec, trained: EnvSpec, name: str) -> None:
+    if spec.names != trained.names or not all(x.same_spaces(trained[x.name]) for x in spec):
+        raise UserError(f"--env={name} has other agents or spaces than the policy.")

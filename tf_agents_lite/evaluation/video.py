@@ -1,9 +1,10 @@
-"""Records an episode as a GIF or a video."""
+"""Records an episode as a GIF or a video, at the environment's own frame rate."""
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator
+import itertools
 from pathlib import Path
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -12,33 +13,48 @@ from tf_agents_lite import files
 from tf_agents_lite.envs.factory import EnvRequest, make_env
 from tf_agents_lite.errors import import_extra, missing_extra
 from tf_agents_lite.interface.policy import Policy
-from tf_agents_lite.runners.collector import Collector, make_collector
+from tf_agents_lite.runners.collector import Collector, HostCollector, make_collector
 
 LONGEST_VIDEO = 2_000
-_FRAMES_PER_SECOND = 25
+_FASTEST_GIF = 50  # Frames a second. Browsers slow a faster one down, so frames are left out.
 
 
 def record_video(policy: Policy, request: EnvRequest, seed: int, path: Path) -> None:
     imageio = import_extra("imageio.v2", "video")
-    if path.suffix == ".gif":
-        options = {"mode": "I", "duration": 1000 / _FRAMES_PER_SECOND, "loop": 0}
-    else:
+    if path.suffix != ".gif":
         import_extra("imageio_ffmpeg", "video")
-        options = {"fps": _FRAMES_PER_SECOND, "macro_block_size": 2}
     request = dataclasses.replace(request, copies=1, vectorization="sync", render=True)
-    with contextlib.closing(make_env(request)) as env:
+    with contextlib.ExitStack() as cleanup:
+        env = make_env(request)
+        if not request.is_object:
+            cleanup.callback(env.close)
         collector = make_collector(env, policy, policy.eval_mode, 1, "graph")
         collector.reset(seed)
-        with files.committed(path) as scratch, imageio.get_writer(scratch, **options) as writer:
-            for frame in _frames(collector):
-                writer.append_data(frame)
+        frames, rate = _frames(collector), env.frames_per_second
+    options: dict[str, Any] = {"fps": rate, "macro_block_size": 2}
+    if path.suffix == ".gif":
+        every = -int(-rate // _FASTEST_GIF)
+        frames = frames[::every]
+        # A GIF counts in hundredths of a second, so rounding must not add up.
+        ends = [10 * round(100 * every * n / rate) for n in range(len(frames) + 1)]
+        options = {"duration": [b - a for a, b in itertools.pairwise(ends)], "loop": 0}
+    with files.committed(path) as scratch:
+        imageio.mimwrite(scratch, frames, **options)
 
 
-def _frames(collector: Collector) -> Iterator[np.ndarray]:
-    for _ in range(LONGEST_VIDEO):
+def _frames(collector: Collector) -> list[np.ndarray]:
+    frames: list[np.ndarray] = []
+
+    def draw() -> None:
         try:
-            yield collector.render()
+            frames.append(np.array(collector.render()))
         except gymnasium.error.DependencyNotInstalled as error:
             raise missing_extra("What draws this environment", "video") from error
+
+    collector.before_step = draw  # One `collect` of a turn-based game is many steps.
+    while len(frames) < LONGEST_VIDEO:
+        if not isinstance(collector, HostCollector):
+            draw()
         if collector.collect().episode_over.any():
-            return
+            break
+    return frames

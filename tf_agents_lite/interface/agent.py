@@ -1,18 +1,21 @@
 """The agent: networks, a policy over them, and one update."""
 
 import abc
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
+import keras
 import tensorflow as tf
 
 from tf_agents_lite.errors import UserError
+from tf_agents_lite.interface.acting import Acting, Given
 from tf_agents_lite.interface.policy import Policy
 from tf_agents_lite.interface.randomness import Random
 from tf_agents_lite.interface.spaces import LeafSpaces, Leaves
 from tf_agents_lite.interface.specs import AgentSpec, EnvSpec
-from tf_agents_lite.interface.steps import Steps
-from tf_agents_lite.interface.variables import Stateful
+from tf_agents_lite.interface.steps import ByAgent, Steps
+from tf_agents_lite.interface.variables import Stateful, named_models
 
 T = TypeVar("T")
 Metrics = dict[str, tf.Tensor]  # Scalars.
@@ -51,6 +54,50 @@ class Agent(Stateful, abc.ABC):
     def update(self, batch: Any, random: Random) -> Update:
         """One plain GradientTape step. The learner compiles it, guards it and counts it."""
 
+    def act(
+        self,
+        observation: Any,
+        info: Any = None,
+        *,
+        reward: Any = None,
+        player: str | None = None,
+        deterministic: bool | None = None,
+        soft_actions: bool = False,
+    ) -> Any:
+        """Takes what one environment gives, and returns what it takes. `reset` starts an episode.
+
+        Args:
+            observation: For a team, a dict by agent, or a tuple.
+            info: Needed where the action mask is in it.
+            reward: That of the step before, for a policy with --lstm_feedback.
+            player: Who is to move in a turn-based game, for a recurrent policy.
+            deterministic: Whether to take the likeliest action. By default, as evaluation does.
+            soft_actions: Gives probability vectors, as `parallel_env` then takes them.
+        """
+        given = Given(observation, info, reward, player)
+        return self._at_one_env.act(given, deterministic, soft_actions)
+
+    def reset(self, seed: int | None = None) -> None:
+        """Clears the recurrent state of `act`. A seed also restarts its sampling."""
+        self._at_one_env.reset(seed)
+
+    def value(
+        self, observation: Any, info: Any = None, *, reward: Any = None, player: str | None = None
+    ) -> Any:
+        """The critic's estimate of the return from here on: a number, or one for each agent."""
+        return self._at_one_env.value(Given(observation, info, reward, player))
+
+    def models(self, agent: str | None = None) -> dict[str, keras.Layer]:
+        """The Keras models and layers of one agent, by default the first, by their roles."""
+        return named_models(self, self.spec[agent or self.spec.names[0]].name, self.spec.names)
+
+    def state_value(
+        self, name: str, observation: ByAgent, action: ByAgent, state: Leaves
+    ) -> tf.Tensor:
+        """For `value`: [B], given everyone's greedy action. By default the exported critic's."""
+        carried = {f"state_{key}": x for key, x in state.items()}
+        return self.exported_critic(name).value(observation[name] | action[name] | carried)
+
     def exported_critic(self, agent: str) -> Critic:
         raise UserError("This algorithm has no critic to export.")
 
@@ -72,3 +119,7 @@ class Agent(Stateful, abc.ABC):
         """Metrics as `NAME/AGENT` where there are several agents."""
         suffix = f"/{agent}" if agent and len(self.spec.agents) > 1 else ""
         return {name + suffix: value for name, value in metrics.items()}
+
+    @functools.cached_property
+    def _at_one_env(self) -> Acting:
+        return Acting(self)

@@ -1,11 +1,13 @@
 """The options that algorithms share. No TensorFlow here."""
 
 import dataclasses
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.interface.specs import EnvSpec
 from tf_agents_lite.settings.options import Options, option
+
+_UNUSED_SCHEDULE = 1_000_000
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -13,7 +15,7 @@ class AgentConfig(Options):
     """Base of every algorithm's options."""
 
     algorithm: ClassVar[str]  # The value of --algorithm.
-    agent_class: ClassVar[str]  # "module:Class", imported only when a run starts.
+    agent_class: ClassVar[Any]  # The class, or "module:Class" to import it when a run starts.
 
     num_envs: int = option(1, "Copies of the environment that are stepped together.", at_least=1)
     normalize_observations: bool = option(
@@ -35,6 +37,15 @@ class AgentConfig(Options):
     def compile_mode(self, chosen: str | None) -> str:
         """What --compile means, also when it is not given."""
         return chosen or "xla"
+
+    @property
+    def reads_state(self) -> bool:
+        """Whether a PettingZoo environment's `state()` is to be the first agent's hidden leaf."""
+        return False
+
+    def most_agents(self) -> int:
+        """Building and compiling take time for each agent's own networks."""
+        return 512 if getattr(self, "share_networks", False) else 64
 
     def default_threads(self) -> int:
         """Small networks gain nothing from a second thread. 0 is every core."""
@@ -135,7 +146,7 @@ class RoundConfig(AgentConfig):
 
     def validate(self) -> None:
         address = self.trajectory_store
-        if address != "sqlite" and not address.startswith(("mongodb://", "mongodb+srv://")):
+        if address != "sqlite" and not address.startswith(("mongodb://", "mongodb+srv://", "${")):
             raise UserError("--trajectory_store must be sqlite or a mongodb:// URL.")
 
     def steps_per_collect(self) -> int:
@@ -178,3 +189,32 @@ class NoiseConfig(Options):
     random_steps: int = option(
         0, "Environment steps at the start in which actions are uniformly random.", at_least=0
     )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ScheduleConfig(Options):
+    """For agents whose flags named final_* end linear schedules."""
+
+    schedule_steps: int | None = option(
+        None,
+        "Environment steps over which the learning rate and other scheduled values move linearly "
+        "to their final values. By default the --num_env_steps that the run was started with.",
+        at_least=1,
+        resumable=True,
+    )
+
+    def schedule_ends(self) -> dict[str, float]:
+        """The final values that are in use. Exploration has a length of its own."""
+        ends = {name: value for name, value in vars(self).items() if name.startswith("final_")}
+        unused = {"final_epsilon": ends.get("final_epsilon"), "final_learning_rate_share": 1}
+        return {name: value for name, value in ends.items() if value != unused.get(name)}
+
+
+def with_schedule(config: AgentConfig, budget: int, earlier: Any = None) -> AgentConfig:
+    """Settles --schedule_steps: as given, else as in the run's earlier config, else the budget."""
+    if not isinstance(config, ScheduleConfig) or config.schedule_steps is not None:
+        return config
+    # Without a schedule it is one constant, so that a longer run differs in its budget alone.
+    steps = budget if config.schedule_ends() else _UNUSED_SCHEDULE
+    settled: dict[str, Any] = {"schedule_steps": getattr(earlier, "schedule_steps", steps)}
+    return dataclasses.replace(config, **settled)

@@ -7,7 +7,9 @@ import numpy as np
 
 from tf_agents_lite.interface.steps import SPEAKERS_INPUT, Steps
 
-RETURN, LENGTH = "return", "episode_length"
+RETURN, LENGTH, CUT = "return", "episode_length", "episodes_cut"
+RESERVED_MEASURES = {RETURN, LENGTH, CUT, "episodes", "mode", "return_mean", "return_std"}
+RESERVED_MEASURES |= {"return_sum", "return_best_agent", "return_by_agent"}
 _MOST_UNADDED = 100
 
 
@@ -78,4 +80,5 @@ def summarize(totals: Mapping[str, np.ndarray], players: Sequence[str]) -> dict[
         "return_best_agent": float(returns.max(1).mean()),
         "return_by_agent": dict(zip(players, returns.mean(0).tolist(), strict=True)),
     }
-    return summary | {name: float(x.mean()) for name, x in totals.items() if name != RETURN}
+    summary |= {name: float(x.mean()) for name, x in totals.items() if name not in (RETURN, CUT)}
+    return summary | ({CUT: int(totals[CUT].sum())} if np.any(totals.get(CUT)) else {})

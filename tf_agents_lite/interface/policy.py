@@ -94,6 +94,10 @@ class Policy(Stateful, abc.ABC):
             team.state[agent] = carried.updated(decision.state)
         return team
 
+    def carried(self, time_step: TimeStep, state: ByAgent) -> ByAgent:
+        """The state that each agent's `act` gets in this step."""
+        return {x: _Carried(self.spec, x, time_step, state[x]).read() for x in self.spec.names}
+
     def ask(self, agent: str, inputs: Leaves, state: Leaves | None = None) -> Decision:
         """The greedy decision on arrays. No state means the start of an episode."""
         if state is None:

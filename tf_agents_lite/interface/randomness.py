@@ -1,11 +1,10 @@
 """Stateless random draws, since XLA ignores the seeds of stateful ones."""
 
-import contextlib
 import copy
 import itertools
 import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -111,16 +110,29 @@ def seed_global_generators(seed: int) -> None:
     tf.random.set_seed(seed)
 
 
-@contextlib.contextmanager
-def global_generators_kept() -> Iterator[None]:
-    """The caller's own random numbers go on as if the block had never run."""
-    python, numpy = random.getstate(), np.random.get_state(legacy=False)
-    try:
-        with global_seed_kept():
-            yield
-    finally:
-        random.setstate(python)
-        np.random.set_state(numpy)
+class OwnGenerators:
+    """Within it, the global generators go on from where its last use left them.
+
+    The caller's own random numbers go on as if the block had never run.
+    """
+
+    def __init__(self) -> None:
+        self._other: Any = None
+
+    def __enter__(self) -> None:
+        self._tensorflow = global_seed_kept()
+        self._tensorflow.__enter__()
+        self._swap()
+
+    def __exit__(self, *error: Any) -> None:
+        self._swap()
+        self._tensorflow.__exit__(*error)
+
+    def _swap(self) -> None:
+        other, self._other = self._other, (random.getstate(), np.random.get_state(legacy=False))
+        if other:
+            random.setstate(other[0])
+            np.random.set_state(other[1])
 
 
 def shape_of(tensor: tf.Tensor) -> list[Any]:

@@ -1,6 +1,8 @@
 """Gymnasium spaces as flat dicts of named leaves."""
 
+import json
 import re
+import reprlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -31,7 +33,7 @@ class SpaceLayout:
     """
 
     def __init__(self, space: spaces.Space, root: str) -> None:
-        self._space = space
+        self.space, self._root = space, root
         self._paths: dict[str, tuple[Any, ...]] = {}
         self.spaces: LeafSpaces = {}
         for path, leaf in _walk(space, ()):
@@ -39,7 +41,8 @@ class SpaceLayout:
             if not isinstance(leaf, LeafSpace):
                 raise UserError(
                     f"The {root} space holds {leaf}. Supported are Box, Discrete, MultiDiscrete "
-                    "and MultiBinary, alone or in a Dict or Tuple."
+                    "and MultiBinary, alone or in a Dict or Tuple. A wrapper can convert it: "
+                    f"{_helpful_wrapper(space, path, leaf, root)}."
                 )
             if name in self.spaces:
                 raise UserError(f"Two parts of the {root} space are both named {name!r}.")
@@ -58,8 +61,37 @@ class SpaceLayout:
             leaves[name] = np.array(leaf, self._dtypes[name])
         return leaves
 
+    def check(self, value: Any, whose: str) -> None:
+        """Says how one value, without a batch axis, does not have the form of the space."""
+        for name, path in self._paths.items():
+            leaf, space, place = value, self.spaces[name], self._root
+            for key in path:
+                try:
+                    leaf = leaf[key]
+                except (LookupError, TypeError):
+                    has = f"the keys {list(leaf)}" if isinstance(leaf, Mapping) else described(leaf)
+                    raise UserError(
+                        f"The {place} of {whose} has {has}, and its space also needs {key!r}."
+                    ) from None
+                place += f"[{key!r}]"
+            if not _fits(leaf, space):
+                raise UserError(
+                    f"The {place} of {whose} is {described(leaf)}. Its space, {space}, needs "
+                    f"{'' if isinstance(space, spaces.Box) else 'whole '}numbers of shape "
+                    f"{space.shape}."
+                )
+
     def unflatten(self, leaves: Mapping[str, Any]) -> Any:
-        return _rebuild(self._space, (leaves[name] for name in self._paths))
+        return _rebuild(self.space, (leaves[name] for name in self._paths))
+
+
+def described(value: Any) -> str:
+    """What a user's code gave, in a few words."""
+    if isinstance(value, np.ndarray) and value.ndim:
+        return f"an array of shape {value.shape} and type {value.dtype}"
+    if isinstance(value, list | tuple):
+        return f"a {type(value).__name__} of {len(value)} values"
+    return reprlib.repr(value)
 
 
 def stored_dtype(space: spaces.Space) -> np.dtype:
@@ -95,6 +127,32 @@ def is_image(space: spaces.Space) -> bool:
 def channels_first(shape: tuple[int, ...]) -> bool:
     """Whether an image's first axis holds its channels or its stacked frames."""
     return len(shape) == 4 or (len(shape) == 3 and shape[0] < min(shape[1:]) and shape[2] > 4)
+
+
+def _fits(value: Any, space: Any) -> bool:
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        return False
+    if array.shape != space.shape or array.dtype.kind not in "biuf":
+        return False
+    return array.dtype.kind != "f" or isinstance(space, spaces.Box) or not np.any(array % 1)
+
+
+def _helpful_wrapper(space: spaces.Space, path: tuple[Any, ...], leaf: Any, root: str) -> str:
+    if root != OBSERVATION:
+        return "see gymnasium.wrappers:TransformAction and --wrappers"
+    wrapper: Any = None
+    if type(leaf).__name__ == "MissionSpace":
+        wrapper = "minigrid.wrappers:ImgObsWrapper"
+    elif isinstance(space, spaces.Dict) and len(space.spaces) > 1:
+        others = [key for key in space.spaces if key != path[0]]
+        wrapper = {"gymnasium.wrappers:FilterObservation": {"filter_keys": others}}
+    elif isinstance(leaf, spaces.Text | spaces.OneOf):
+        wrapper = "gymnasium.wrappers:FlattenObservation"
+    if wrapper is None:
+        return "see gymnasium.wrappers:TransformObservation and --wrappers"
+    return f"--wrappers='{json.dumps([wrapper])}'"
 
 
 def _walk(space: spaces.Space, path: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Any]]:

@@ -29,6 +29,10 @@ class AgentSpec:
     side: str = ""  # Agents with one side are a team, as the predators are.
     soft_actions: bool = False  # The action is a probability vector for each head, joined.
     hidden: spaces.Box | None = None
+    # A Python environment's own observation and action spaces, before they became leaves.
+    nested: tuple[spaces.Space, spaces.Space] | None = dataclasses.field(
+        default=None, compare=False
+    )
 
     def __post_init__(self) -> None:
         if self.masked and self.observation[ACTION_MASK].shape != (sum(self.head_sizes),):
@@ -66,6 +70,13 @@ class AgentSpec:
         return tuple(int(size) for leaf in discrete for size in choices(leaf)[0])
 
     @functools.cached_property
+    def choice_ranges(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """The first and the last values of each observation leaf that is one-hot encoded."""
+        counted = spaces.Discrete | spaces.MultiDiscrete
+        leaves = {name: choices(x) for name, x in self.features.items() if isinstance(x, counted)}
+        return {name: (first, first + size - 1) for name, (size, first) in leaves.items()}
+
+    @functools.cached_property
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:
         """The low and the high end of every continuous dimension."""
         boxes = [leaf for leaf in self.action.values() if isinstance(leaf, spaces.Box)]
@@ -93,11 +104,17 @@ class AgentSpec:
         if self.head_sizes:
             raise self.refuse("has discrete actions, and only a Box will do")
 
+    def require_one_choice(self) -> None:
+        if len(self.head_sizes) != 1 or self.continuous_size:
+            wrapper = '[{"gymnasium.wrappers:DiscretizeAction": {"bins": 9}}]'
+            hint = f". --wrappers='{wrapper}' makes one of a Box"
+            raise self.refuse("needs to have one Discrete action" + hint * (not self.head_sizes))
+
     def require_bounds(self) -> None:
         if not self.bounded.all():
             raise self.refuse(
                 f"has no bound in dimension {np.argmin(self.bounded)}; "
-                "give the Box a finite low and high"
+                "give the Box a finite low and high, as gymnasium.wrappers:TransformAction can"
             )
 
 
@@ -126,6 +143,8 @@ class EnvSpec:
         return iter(self.agents)
 
     def __getitem__(self, name: str) -> AgentSpec:
+        if name not in self.names:
+            raise UserError(f"There is no agent {name!r}. There are {', '.join(self.names)}.")
         return self.agents[self.names.index(name)]
 
     @functools.cached_property

@@ -4,7 +4,7 @@ import enum
 import itertools
 import sys
 import types
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 import keras
@@ -45,6 +45,30 @@ def named_variables(
                 name = f"_private/{next(numbers)}" if reach is _Reach.PRIVATE else path[1:]
                 found[id(variable)] = name if is_weight or not weights_only else "", variable
     return {name: variable for name, variable in found.values() if name}
+
+
+def named_models(owner: Any, agent: str, team: Collection[str]) -> dict[str, keras.Layer]:
+    """The models behind public attributes, by those attributes' names. Not other agents'."""
+    found: dict[str, keras.Layer] = {}
+    seen: dict[int, Any] = {}
+
+    def search(value: Any, path: list[str]) -> None:
+        if id(value) in seen:
+            return
+        seen[id(value)] = value
+        if isinstance(value, keras.Layer):
+            names = ("_".join(path[start:]) for start in reversed(range(len(path))))
+            found[next((x for x in names if x not in found and x[0].isalpha()), "model")] = value
+            return
+        by_agent = isinstance(value, Mapping) and set(value) <= set(team)
+        for name, child in _children(value, _Reach.PUBLIC):
+            if not by_agent:
+                search(child, [*path, str(name)])
+            elif name == agent or len(value) == 1:
+                search(child, path)
+
+    search(owner, [])
+    return found
 
 
 def read_arrays(owner: Any) -> dict[str, np.ndarray]:

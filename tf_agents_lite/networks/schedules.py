@@ -5,9 +5,9 @@ import math
 import tensorflow as tf
 
 
-def linear(start: float, end: float | None, steps: int, env_steps: tf.Tensor) -> tf.Tensor:
+def linear(start: float, end: float | None, steps: int | None, env_steps: tf.Tensor) -> tf.Tensor:
     """From `start` to `end` over `steps`, then constant. With no end it stays at the start."""
-    if end is None:
+    if end is None or steps is None:
         return tf.constant(start, tf.float32)
     progress = tf.minimum(tf.cast(env_steps, tf.float32) / steps, 1.0)
     return start + (end - start) * progress

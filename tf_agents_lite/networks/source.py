@@ -1,5 +1,8 @@
 """An agent's Keras models, from the user or from its own default, and what they add to a loss."""
 
+import collections
+import contextlib
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -23,8 +26,12 @@ class Networks:
                 "mixed precision. Call keras.config.set_dtype_policy('float32') first."
             )
         self._supplied = dict(supplied or {})
+        for role, value in self._supplied.items():
+            if not callable(value):
+                raise UserError(f"The network {role!r} is neither a Keras model nor a function.")
         self._asked: set[str] = set()
-        self._taken: set[int] = set()
+        self._takers: dict[int, set[tuple[str, str]]] = collections.defaultdict(set)
+        self.forms: set[str] = set()  # The architecture of each of the user's models.
         self._recipes: dict[int, tuple[Builder, Sequence[Shape]]] = {}
 
     def build(
@@ -34,11 +41,15 @@ class Networks:
         self._asked |= {role, f"{role}/{agent}"}
         supplied = self._supplied.get(f"{role}/{agent}", self._supplied.get(role, default))
         builder = _cloner(supplied, role) if isinstance(supplied, keras.Model) else supplied
-        first_use = isinstance(supplied, keras.Model) and id(supplied) not in self._taken
-        self._taken.add(id(supplied))
-        model = supplied if first_use else builder()
+        is_model, takers = isinstance(supplied, keras.Model), self._takers[id(supplied)]
+        model = supplied if is_model and not takers else builder()
         if supplied is not default:
             _check(model, f"The {role} network of agent {agent!r}", inputs, output)
+            self.forms.add(f"{role}/{agent}: {_form(model)}")
+        # Each agent gets the given weights. Its own twins do not, or they would never differ.
+        if is_model and takers and (role, agent) not in takers:
+            model.set_weights(supplied.get_weights())  # type: ignore[union-attr]
+        takers.add((role, agent))
         self._recipes[id(model)] = builder, inputs
         return model
 
@@ -78,6 +89,19 @@ def blank_inputs(shapes: Sequence[Shape]) -> Any:
 def one_or_list(inputs: Sequence[Any]) -> Any:
     """A lone input as itself, as Keras models take it."""
     return inputs[0] if len(inputs) == 1 else list(inputs)
+
+
+def _form(model: keras.Model) -> str:
+    """Each layer's settings and each weight's shape, without the names that Keras makes up."""
+    settings = []
+    for layer in getattr(model, "layers", ()):
+        if isinstance(layer, keras.Model):
+            settings.append(_form(layer))
+            continue
+        with contextlib.suppress(NotImplementedError):
+            settings.append(f"{type(layer).__name__} {layer.get_config()}")
+    text = re.sub(r"'(name|shared_object_id|seed|code)': [^,}]*|0x[0-9a-f]+", "", str(settings))
+    return f"{text} {[tuple(weight.shape) for weight in model.weights]}"
 
 
 def _cloner(model: keras.Model, role: str) -> Builder:

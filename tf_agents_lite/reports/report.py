@@ -1,6 +1,7 @@
 """Builds a report from run folders, and writes it as HTML, Markdown and CSV."""
 
 import dataclasses
+import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from tf_agents_lite.reports.inputs.published import Published, all_published
 from tf_agents_lite.reports.inputs.suites import Suite, all_suites
 from tf_agents_lite.reports.pages import plots
 from tf_agents_lite.reports.pages.csv_output import claims_csv, csv_files
+from tf_agents_lite.reports.pages.for_papers import latex_tables, pdf_figures
 from tf_agents_lite.reports.pages.rendering import to_html, to_markdown
 from tf_agents_lite.reports.scores.metrics import add_metrics
 from tf_agents_lite.reports.scores.results import Result, group_runs
@@ -80,8 +82,8 @@ def build_report(
     return Report(title, tasks, unread + apart + unplaced, tables, claims)
 
 
-def write_report(report: Report, folder: Path) -> Path:
-    """Returns the path of the HTML page."""
+def write_report(report: Report, folder: Path, inputs: Sequence[Path] = ()) -> Path:
+    """Returns the path of the HTML page. Nothing is written if one of `inputs` would be lost."""
     drawn = {
         f"plots/task_{index}.png": plots.draw(panels, columns=2)
         for index, task in enumerate(report.tasks, 1)
@@ -92,11 +94,16 @@ def write_report(report: Report, folder: Path) -> Path:
         for index, table in enumerate(report.tables, 1)
         if (shown := plots.panels_of_table(table))
     }
-    plots.write_plots(drawn, folder, "plots/task_*.png", "plots/table_*.png")
     markdown = to_markdown("report", report=report, plots=drawn, notes_on=_task_notes)
     pages = {"report.md": markdown, "report.html": to_html(report.title, markdown, drawn)}
     pages["claims.csv"] = claims_csv(report.all_claims)
-    for name, text in (csv_files(report.tasks) | pages).items():
+    pages |= csv_files(report.tasks) | {"tables.tex": latex_tables(report.tasks, report.tables)}
+    drawn |= pdf_figures(report.tasks)
+    for name, given in itertools.product([*pages, *drawn], inputs):
+        if (folder / name).exists() and given.samefile(folder / name):
+            raise UserError(f"The report would overwrite {given}. Choose another --output_dir.")
+    plots.write_plots(drawn, folder, "plots/task_*.png", "plots/table_*.png")
+    for name, text in pages.items():
         files.write_text(folder / name, text)
     return folder / "report.html"
 

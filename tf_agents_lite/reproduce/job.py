@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from tf_agents_lite.reproduce import child
-from tf_agents_lite.settings.options import hide_passwords
+from tf_agents_lite.settings.secrets import hide_secrets
 
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -114,4 +114,4 @@ def cause_of(status: int, lines: list[str]) -> str:
             rest = range(index + 1, len(lines))
             start = next((later for later in rest if not lines[later].startswith(" ")), index)
     cause = " ".join(line.strip() for line in lines[start:]).removeprefix("error: ")
-    return hide_passwords(cause)[:600] or f"Exit status {status}, with no message."
+    return hide_secrets(cause)[:600] or f"Exit status {status}, with no message."

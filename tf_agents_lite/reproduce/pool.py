@@ -3,7 +3,6 @@
 import concurrent.futures
 import contextlib
 import json
-import os
 import sys
 from collections.abc import Callable, Sequence
 
@@ -17,10 +16,6 @@ from tf_agents_lite.runs.signals import StopRequest
 from tf_agents_lite.settings.folder import RunFolder
 
 Runner = Callable[[Job, Callable[[], float | None]], Outcome]
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def run_jobs(

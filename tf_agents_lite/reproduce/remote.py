@@ -5,10 +5,11 @@ import io
 import operator
 import pickle
 import pkgutil
-import tarfile
+import shutil
 import tempfile
 import time
 import uuid
+import zipfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -50,14 +51,17 @@ def run_on_cluster(client: Any, job: Job, seconds_to_stop: Callable[[], float | 
         raise known or UserError(f"On the cluster: {error!r}") from None
     files.write_text(job.log, log.decode(errors="replace"))
     if outcome.status == "finished":
-        with files.committed(job.folder) as scratch, tarfile.open(fileobj=packed) as archive:
-            archive.extractall(scratch, filter="data")
+        with files.committed(job.folder) as scratch, zipfile.ZipFile(io.BytesIO(packed)) as archive:
+            archive.extractall(scratch)  # It keeps every path within that folder.
+            RunFolder(scratch).flags.chmod(
+                0o600
+            )  # Zip files keep no mode, and it may hold a secret.
     return outcome
 
 
-def run_on_worker(pickled: bytes) -> tuple[Outcome, bytes, io.BytesIO]:
-    """Trains in a temporary folder. Returns the outcome, the log, and the folder as a tar file."""
-    asked, worker, packed = pickle.loads(pickled), distributed.get_worker(), io.BytesIO()
+def run_on_worker(pickled: bytes) -> tuple[Outcome, bytes, bytes]:
+    """Trains in a temporary folder. Returns the outcome, the log, and the folder as a zip file."""
+    asked, worker, packed = pickle.loads(pickled), distributed.get_worker(), b""
     task = worker.state.tasks[worker.get_current_task()]
     with tempfile.TemporaryDirectory(prefix="tfal-") as scratch:
         folder = Path(scratch, asked.folder.name)
@@ -65,9 +69,5 @@ def run_on_worker(pickled: bytes) -> tuple[Outcome, bytes, io.BytesIO]:
         job = dataclasses.replace(asked, folder=folder, arguments=arguments)
         outcome = run_job(job, lambda: 0 if task.state == "cancelled" else None)
         if outcome.status == "finished":
-            flags = RunFolder(folder).flags
-            flags.write_text(flags.read_text().replace(str(folder), str(asked.folder)))
-            with tarfile.open(fileobj=packed, mode="w") as archive:
-                archive.add(folder, ".")
-            packed.seek(0)
+            packed = Path(shutil.make_archive(str(folder), "zip", folder)).read_bytes()
         return outcome, job.log.read_bytes() if job.log.exists() else b"", packed

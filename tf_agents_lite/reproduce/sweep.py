@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.settings.flagfile import Setting
-from tf_agents_lite.settings.options import hide_passwords
+from tf_agents_lite.settings.secrets import hide_secrets
 
 
 def sweep_points(sweep: str | None) -> list[tuple[Setting, ...]]:
@@ -16,7 +16,7 @@ def sweep_points(sweep: str | None) -> list[tuple[Setting, ...]]:
         match = re.fullmatch(r"-{0,2}([A-Za-z_][\w-]*)\s*=(.*)", axis)
         values = list(_split(match[2], ",")) if match else []
         if not match or not all(values):
-            raise UserError(f"--sweep must look like gamma=0.9,0.99, not {hide_passwords(axis)!r}.")
+            raise UserError(f"--sweep must look like gamma=0.9,0.99, not {hide_secrets(axis)!r}.")
         name = match[1].replace("-", "_")
         if name in axes or len(set(values)) < len(values):
             raise UserError(f"--sweep lists {name}, or one of its values, twice.")

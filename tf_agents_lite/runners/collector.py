@@ -1,7 +1,7 @@
 """Runs a policy in an environment, and writes down the steps."""
 
 import abc
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,7 @@ class Collector(abc.ABC):
 
     compiled: Compiled
     resumes_mid_episode: bool
+    before_step: Callable[[], object] | None = None  # For a Python environment's video.
 
     def __init__(self, env: Environment, policy: Policy, mode: Mode, length: int) -> None:
         self._env, self.policy, self._mode, self._length = env, policy, mode, length
@@ -39,7 +40,7 @@ class Collector(abc.ABC):
         self._policy_state = _as_variables(policy.initial_state(env.copies, mode))
         self._carried = {"seed": self._seed, "ticks": self._ticks}
         self._carried["policy_state"] = self._policy_state
-        self.env_steps = 0
+        self.env_steps, self.copies = 0, env.copies
 
     def reset(self, seed: int) -> None:
         self._seed.assign(seed)
@@ -91,6 +92,8 @@ class HostCollector(Collector):
         while not rows or (
             not self.time_step.first.all() if spec.seats else len(rows) < self._length
         ):
+            if self.before_step:
+                self.before_step()
             time_step = self.time_step
             check_time_step(spec, time_step, self.env_steps)
             action, extras, state = self.ahead or self.compiled(time_step, self.reward)
@@ -112,6 +115,15 @@ class HostCollector(Collector):
             self.policy.env_steps.assign_sub(count_steps(self.time_step.active))
             self.ahead = None
 
+    def rewind(self, env_steps: int) -> None:
+        """Forgets the steps of a rollout that failed."""
+        self.ahead, self.env_steps = None, env_steps
+        self.policy.env_steps.assign(env_steps)
+
+    def restart(self, episodes: np.ndarray) -> None:
+        """Begins these episodes, in place of those that were running."""
+        self.time_step = self._env.reset(int(self._seed), episodes)
+
     def render(self) -> np.ndarray:
         return self._env.render()
 
@@ -120,7 +132,7 @@ class HostCollector(Collector):
 
     def restore(self, saved: Mapping[str, np.ndarray]) -> None:
         super().restore(saved)
-        self.time_step = self._env.reset(int(self._seed), saved["episodes"])
+        self.restart(saved["episodes"])
 
     def act(self, time_step: TimeStep, reward: tf.Tensor) -> tuple[ByAgent, ByAgent, ByAgent]:
         state = self.policy.rewarded(_read(self._policy_state), reward)

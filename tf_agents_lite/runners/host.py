@@ -1,6 +1,8 @@
 """Acts, steps the environment and stores the steps, then makes the round's updates in one call."""
 
+import contextlib
 import time
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
@@ -29,7 +31,13 @@ class HostRunner(Runner):
 
     def collect(self) -> tuple[Rollout, list[Episodes]]:
         started, before = time.perf_counter(), self.env_steps
-        steps = self.collector.collect()
+        try:
+            steps = self.collector.collect()
+        except Exception:
+            if isinstance(self.collector, HostCollector):
+                self.collector.rewind(before)
+                self.acting_failed = True
+            raise
         self.env_steps, self.rounds = self.collector.env_steps, self.rounds + 1
         finished = self._tracker.add(steps)
         self._seconds["environment"] += time.perf_counter() - started
@@ -43,6 +51,16 @@ class HostRunner(Runner):
             self.collector.restore(saved.under("collector"))
             if self.collector.resumes_mid_episode:
                 self._tracker.running.update(saved.under("episodes"))
+
+    @contextlib.contextmanager
+    def lending_environment(self) -> Iterator[None]:
+        if not isinstance(self.collector, HostCollector):  # A world's state is in the collector.
+            yield
+            return
+        episodes = self.collector.arrays()["episodes"].copy()
+        yield
+        self.collector.restart(episodes)
+        self._tracker = EpisodeTracker()
 
     def arrays(self) -> dict[str, np.ndarray]:
         collector = prefixed("collector", self.collector.arrays())

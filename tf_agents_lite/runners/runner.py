@@ -2,7 +2,9 @@
 
 import abc
 import collections
+import contextlib
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,7 @@ class Runner(abc.ABC):
     def __init__(self, learner: Learner, buffer: Buffer) -> None:
         self.learner, self.buffer = learner, buffer
         self.env_steps = self.rounds = 0
+        self.acting_failed = False  # An error came from acting, so all that was learned is sound.
         self._seconds: dict[str, float] = collections.defaultdict(float)
 
     @abc.abstractmethod
@@ -36,6 +39,11 @@ class Runner(abc.ABC):
 
     def settle(self) -> None:  # noqa: B027
         """Waits for any update that is under way, so that the agent can be read."""
+
+    @contextlib.contextmanager
+    def lending_environment(self) -> Iterator[None]:
+        """Within this, someone else may reset and step the runner's environment."""
+        yield
 
     def close(self) -> None:  # noqa: B027
         """Ends any thread."""

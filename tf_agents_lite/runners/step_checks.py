@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import optree
@@ -16,6 +17,7 @@ def check_time_step(spec: EnvSpec, time_step: TimeStep, env_steps: int) -> None:
     # Any other observation was checked as the outcome of the step before.
     if spec.seats or np.count_nonzero(time_step.first):
         _check_observation(time_step.observation, time_step.active, env_steps)
+        _check_choices(spec, time_step.observation, time_step.active, env_steps)
     for index, agent in enumerate(spec):
         if agent.masked:
             acting = time_step.active.any(-1) if spec.seats else time_step.active[:, index]
@@ -29,6 +31,8 @@ def check_time_step(spec: EnvSpec, time_step: TimeStep, env_steps: int) -> None:
 
 def check_outcome(spec: EnvSpec, active: np.ndarray, outcome: Outcome, env_steps: int) -> None:
     _check_observation(outcome.next_observation, active, env_steps)
+    if outcome.next_observation:  # Nothing reads what follows a terminal step.
+        _check_choices(spec, outcome.next_observation, active, env_steps, outcome.terminal)
     if not _surely_finite(outcome.reward):
         for index, player in enumerate(spec.players):
             _check_finite(outcome.reward[:, index], player, "reward", active, env_steps)
@@ -51,6 +55,24 @@ def _check_observation(observation: ByAgent, active: np.ndarray, env_steps: int)
         for name, leaf in leaves.items():
             if leaf.dtype.kind == "f" and not _surely_finite(leaf):
                 _check_finite(leaf, agent, name, active, env_steps)
+
+
+def _check_choices(
+    spec: EnvSpec, observation: ByAgent, active: np.ndarray, env_steps: int, ended: Any = np.False_
+) -> None:
+    """One-hot encoding would turn a value outside its space into zeros."""
+    for index, agent in enumerate(spec):
+        for name, (low, high) in agent.choice_ranges.items():
+            values = observation[agent.name][name].reshape(len(active), -1)
+            outside = ((values < low) | (values > high)).any(-1)
+            outside &= active.any(-1) if spec.seats else (active & ~ended)[:, index]
+            if outside.any():
+                copy = int(outside.argmax())
+                raise UserError(
+                    f"The environment gave {observation[agent.name][name][copy]} in the {name} of "
+                    f"agent {agent.name!r} {_where(active, copy, env_steps)}. That is outside its "
+                    f"space, {agent.observation[name]}."
+                )
 
 
 def _surely_finite(values: np.ndarray) -> bool:

@@ -1,7 +1,6 @@
 """Numbered folders of arrays, each committed by a rename."""
 
 import contextlib
-import sys
 import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tf_agents_lite import files
-from tf_agents_lite.errors import NumericsError, UserError
+from tf_agents_lite.errors import NumericsError, UserError, warn
 from tf_agents_lite.interface.archive import Archive
 from tf_agents_lite.settings.folder import FORMAT_VERSION, check_format
 
@@ -25,7 +24,7 @@ class Checkpoints:
 
     def save(
         self, state: dict[str, float], archives: Mapping[str, Mapping[str, np.ndarray]], keep: int
-    ) -> None:
+    ) -> Path:
         for name, array in archives[AGENT].items():
             if not np.isfinite(array).all():
                 raise NumericsError(f"{name} is not finite, so no checkpoint was written.")
@@ -41,6 +40,7 @@ class Checkpoints:
         others = [path for path in files.numbered(self._folder) if path != destination]
         for old in others[: 1 - keep or None]:
             _discard(old)
+        return destination
 
     def latest(self, set_damaged_aside: bool = False) -> Path | None:
         """The newest whole checkpoint. It is an error if there are only damaged ones."""
@@ -51,7 +51,7 @@ class Checkpoints:
                 continue
             check_format(files.read_json(path / _STATE), path / _STATE)
             for skipped, problem in damaged.items():
-                print(f"warning: {problem} Using {path} instead.", file=sys.stderr)
+                warn(f"{problem} Using {path} instead.")
                 if set_damaged_aside:
                     aside = skipped.with_name(f"damaged-{skipped.name}")
                     files.remove(aside)

@@ -1,13 +1,15 @@
 """Builds an agent, new or from a run folder."""
 
 import contextlib
-import pkgutil
-import sys
+import dataclasses
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+
+import tensorflow as tf
 
 from tf_agents_lite.agents.registry import check_env
 from tf_agents_lite.envs.factory import EnvRequest, make_env
-from tf_agents_lite.errors import UserError
+from tf_agents_lite.errors import UserError, warn
 from tf_agents_lite.interface.agent import Agent
 from tf_agents_lite.interface.config import AgentConfig
 from tf_agents_lite.interface.randomness import seed_global_generators
@@ -16,15 +18,48 @@ from tf_agents_lite.interface.specs import EnvSpec
 from tf_agents_lite.interface.variables import assign_arrays, named_variables
 from tf_agents_lite.networks.source import Networks, UserNetworks
 from tf_agents_lite.runs.checkpoints import AGENT, Checkpoints, opened, read_state
-from tf_agents_lite.runs.run_folder import read_run
+from tf_agents_lite.runs.fingerprints import agent_class_of
+from tf_agents_lite.runs.resuming import check_networks
+from tf_agents_lite.runs.run_folder import read_run, read_spec
 from tf_agents_lite.settings.folder import RunFolder
 from tf_agents_lite.settings.run import RunConfig
+from tf_agents_lite.settings.user_code import import_name
 
 
 def env_request(run: RunConfig, copies: int = 1) -> EnvRequest:
     return EnvRequest(
-        run.env, run.env_kwargs, copies, run.vectorization, channel_size=run.channel_size
+        run.env_name,
+        run.env_kwargs,
+        copies,
+        run.vectorization,
+        channel_size=run.channel_size,
+        wrappers=run.wrappers,
+        info_keys=run.info_keys,
+        imports=run.imports,
+        timeout_seconds=run.env_timeout_seconds,
+        given=None if isinstance(run.env, str) else run.env,
     )
+
+
+def training_request(run: RunConfig, config: AgentConfig) -> EnvRequest:
+    return dataclasses.replace(env_request(run, config.num_envs), with_state=config.reads_state)
+
+
+def evaluation_request(run: RunConfig) -> EnvRequest:
+    return dataclasses.replace(env_request(run), kwargs=run.env_kwargs | run.eval_env_kwargs)
+
+
+def user_networks(networks: UserNetworks | str | None) -> UserNetworks:
+    """The mapping itself, also where `module:NAME` names it."""
+    if not isinstance(networks, str):
+        return networks or {}
+    found = import_name(networks, f"--networks={networks}")
+    if not isinstance(found, Mapping):
+        raise UserError(
+            f"--networks={networks} is a {type(found).__name__}. It must be a dict from a role to "
+            'a Keras model or to a function that builds one, as in {"actor": make_actor}.'
+        )
+    return found
 
 
 def build_agent(
@@ -36,17 +71,27 @@ def build_agent(
     check_env(config, spec)
     seed_global_generators(derive_seed(seed, "weights"))
     source = networks if isinstance(networks, Networks) else Networks(networks)
-    agent = pkgutil.resolve_name(config.agent_class)(config, spec, source)
+    try:
+        agent = agent_class_of(config)(config, spec, source)
+    except (MemoryError, tf.errors.ResourceExhaustedError):
+        raise UserError("The networks do not fit in memory. Lower --hidden_sizes.") from None
     source.check_all_used()
     return agent
 
 
 def load_run(
-    root: Path, best: bool = False, networks: UserNetworks | None = None
+    root: Path,
+    best: bool = False,
+    networks: UserNetworks | str | None = None,
+    imports: Sequence[str] = (),
 ) -> tuple[RunConfig, Agent]:
-    run, config = read_run(RunFolder(root), networks or {})
-    with contextlib.closing(make_env(env_request(run))) as env:
-        agent = build_agent(config, env.spec, run.seed, networks)
+    folder = RunFolder(root)
+    run, config = read_run(folder, imports)
+    check_networks(folder, networks := user_networks(networks or run.networks))
+    if (spec := read_spec(folder)) is None:
+        with contextlib.closing(make_env(env_request(run))) as env:
+            spec = env.spec
+    agent = build_agent(config, spec, run.seed, networks)
     restore_agent(agent, saved_agent(root, best))
     return run, agent
 
@@ -68,8 +113,7 @@ def restore_agent(agent: Agent, checkpoint: Path, weights_only: bool = False) ->
     with opened(checkpoint / AGENT) as saved:
         assign_arrays(variables, saved)
     if unsaved := sorted(named_variables(agent, weights_only).keys() - variables.keys()):
-        print(
-            f"warning: {checkpoint} is in format {version}, which did not store {unsaved[0]} "
-            f"and its like. {len(unsaved)} such variables keep their first values.",
-            file=sys.stderr,
+        warn(
+            f"{checkpoint} is in format {version}, which did not store {unsaved[0]} "
+            f"and its like. {len(unsaved)} such variables keep their first values."
         )

@@ -21,7 +21,7 @@ class MetricsLog:
             kept.writelines(json.dumps(row) + "\n" for row in self._rows(env_steps))
         with self._writing():
             # Event files cannot be cut back, so they are made anew from the rows.
-            for stale in folder.tensorboard.glob("events.out.tfevents.*"):
+            for stale in folder.tensorboard.glob("events.out.tfevents.*.tfal"):
                 stale.unlink()
             folder.tensorboard.mkdir(exist_ok=True)
             events = folder.tensorboard / f"events.out.tfevents.{int(time.time())}.tfal"

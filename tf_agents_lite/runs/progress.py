@@ -1,8 +1,9 @@
 """What a run has done so far: its clocks, its rows of metrics and its progress bar."""
 
+import contextlib
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import psutil
@@ -28,21 +29,33 @@ class Progress:
         started: tuple[float, float],
     ) -> None:
         """`saved` is an earlier `state()`. `started` is this start, on the wall and CPU clocks."""
-        self._players, self._saved, self._started = players, saved, started
+        self._players, self._saved = players, saved
+        self._started: tuple[float, float] | None = started
         self.env_steps = int(saved.get("env_steps", 0))
         self.episodes = int(saved.get("episodes", 0))
         self._unlogged: list[Episodes] = []
         self._log = MetricsLog(folder, self.env_steps if saved else -1)
+        self._shown = run.progress
+
+    @contextlib.contextmanager
+    def running(self, budget: int) -> Iterator[None]:
+        """The clocks run only within this, and since the start."""
+        self._started = self._started or (time.perf_counter(), time.process_time())
         self._bar = tqdm.tqdm(
-            total=run.num_env_steps,
-            initial=min(self.env_steps, run.num_env_steps),
+            total=budget,
+            initial=min(self.env_steps, budget),
             unit="step",
             unit_scale=True,
-            disable=not run.progress,
+            disable=not self._shown,
             mininterval=0.5 if sys.stderr.isatty() else 10,
             miniters=1,
             dynamic_ncols=True,
         )
+        try:
+            yield
+        finally:
+            self.close_bar()
+            self._saved, self._started = {**self._saved, **self.state()}, None
 
     def advance(self, env_steps: int, finished: list[Episodes]) -> None:
         self.env_steps = env_steps
@@ -52,19 +65,20 @@ class Progress:
             self._unlogged.append(part)
             self.episodes += len(part.copy)
 
-    def log_training(self, train_steps: int, metrics: Mapping[str, float]) -> None:
+    def log_training(self, train_steps: int, metrics: Mapping[str, float]) -> dict[str, Any]:
         values: dict[str, Any] = {**metrics, "memory_mb": psutil.Process().memory_info().rss >> 20}
         if self._unlogged:
             values |= summarize(join(self._unlogged).totals, self._players)
             self._unlogged = []
             self._bar.set_postfix({"return": f"{values['return_mean']:.4g}"}, refresh=False)
-        self._write("train", values, episodes=self.episodes, train_steps=train_steps)
+        return self._write("train", values, episodes=self.episodes, train_steps=train_steps)
 
     def log_evaluation(self, summary: Mapping[str, Any]) -> None:
         self._write("eval", summary)
 
     def state(self) -> dict[str, float]:
-        wall, cpu = time.perf_counter() - self._started[0], time.process_time() - self._started[1]
+        now = time.perf_counter(), time.process_time()
+        wall, cpu = (end - start for start, end in zip(self._started or now, now, strict=True))
         return {
             "env_steps": self.env_steps,
             "episodes": self.episodes,
@@ -89,12 +103,15 @@ class Progress:
             "profile_seconds": {part: round(value, 4) for part, value in parts.items()},
         }
 
-    def close(self) -> None:
+    def close_bar(self) -> None:
         self._bar.close()
+
+    def close(self) -> None:
         self._log.close()
 
-    def _write(self, prefix: str, values: Mapping[str, Any], **counts: int) -> None:
+    def _write(self, prefix: str, values: Mapping[str, Any], **counts: int) -> dict[str, Any]:
         if len(self._players) == 1:
             values = {name: value for name, value in values.items() if name not in _SOLO_REPEATS}
         where = {"env_steps": self.env_steps, "wall_seconds": self.state()["wall_seconds"]}
-        self._log.write(where | counts | flatten(prefix, values))
+        self._log.write(row := where | counts | flatten(prefix, values))
+        return row

@@ -1,6 +1,7 @@
 """The code and the machine that produced a result."""
 
 import contextlib
+import functools
 import importlib.metadata
 import os
 import platform
@@ -44,14 +45,23 @@ def device() -> str:
 
 def commit() -> str | None:
     """The commit of the checkout that this package runs from, if it is one."""
+    return _git("describe", "--always", "--dirty", "--exclude=*")
+
+
+@functools.cache  # The code that runs is that of the start.
+def uncommitted_changes() -> str | None:
+    return _git("diff", "HEAD", "--", "tf_agents_lite/*.py")
+
+
+def _git(*arguments: str) -> str | None:
     checkout = Path(tf_agents_lite.__file__).resolve().parent.parent
     if not (checkout / ".git").exists():
         return None
-    command = ["git", "-C", str(checkout), "describe", "--always", "--dirty", "--exclude=*"]
     try:
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+        done = subprocess.run(["git", "-C", checkout, *arguments], capture_output=True, check=True)
     except (OSError, subprocess.CalledProcessError):
         return None
+    return done.stdout.decode(errors="replace").strip()
 
 
 def _processor() -> str:

@@ -1,30 +1,41 @@
 """Claims a run folder, and reads back the flags that made it. No TensorFlow here."""
 
 import contextlib
-import dataclasses
 import itertools
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import filelock
 
 from tf_agents_lite import files
-from tf_agents_lite.agents.registry import configure, flags_as_text
+from tf_agents_lite.agents.registry import (
+    built_in,
+    class_name,
+    configure,
+    flags_as_text,
+    import_named_modules,
+    stored_class,
+)
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.interface.config import AgentConfig
+from tf_agents_lite.interface.specs import EnvSpec
+from tf_agents_lite.interface.stored_spec import spec_from_json, spec_to_json
 from tf_agents_lite.runs.provenance import commit
-from tf_agents_lite.settings.flagfile import format_flagfile, read_flagfile
+from tf_agents_lite.settings.flagfile import Setting, format_flagfile, read_flagfile
 from tf_agents_lite.settings.folder import FORMAT_VERSION, RunFolder
-from tf_agents_lite.settings.resolve import options_of
+from tf_agents_lite.settings.options import describe
 from tf_agents_lite.settings.run import RunConfig
 
+_RUN = describe(RunConfig)
+_EXACT = ("env_kwargs", "eval_env_kwargs", "wrappers")
 _LOCK = ".lock"
 
 
 @contextlib.contextmanager
-def claimed(run: RunConfig, config: AgentConfig, networks: Collection[str]) -> Iterator[RunFolder]:
-    """The run's folder, locked, and checked against what it already holds."""
+def claimed(run: RunConfig, config: AgentConfig) -> Iterator[RunFolder]:
+    """The run's folder, locked."""
     try:
         root = Path(run.root_dir) if run.root_dir else _new_folder(config.algorithm)
         was_there = bool(run.root_dir) and root.exists()
@@ -37,7 +48,6 @@ def claimed(run: RunConfig, config: AgentConfig, networks: Collection[str]) -> I
         raise UserError(f"Cannot use --root_dir={run.root_dir}: {error.strerror}.") from error
     folder = RunFolder(root)
     try:
-        _check_contents(folder, run, config, networks)
         yield folder
     finally:
         if not was_there and not folder.manifest.exists():
@@ -46,47 +56,49 @@ def claimed(run: RunConfig, config: AgentConfig, networks: Collection[str]) -> I
 
 
 def record(
-    folder: RunFolder, run: RunConfig, config: AgentConfig, networks: Collection[str]
+    folder: RunFolder, run: RunConfig, config: AgentConfig, spec: EnvSpec, own: dict[str, Any]
 ) -> None:
-    manifest = {"format_version": FORMAT_VERSION, "commit": commit(), "networks": sorted(networks)}
-    files.write_json(folder.manifest, manifest)
-    flags = flags_as_text(dataclasses.replace(run, root_dir=str(folder.root)), config)
-    files.write_text(folder.flags, format_flagfile(flags))
+    """`own` tells of the user's code and networks."""
+    manifest = {"format_version": FORMAT_VERSION, "commit": commit(), **own}
+    files.write_json(folder.manifest, manifest | {"config_class": class_name(config)})
+    files.write_json(folder.spaces, spec_to_json(spec))
+    shared = flags_as_text(run, config)
+    # A resume needs these as they were given. The folder's place is its own --root_dir.
+    flags = shared | {name: _RUN[name].format(getattr(run, name)) for name in _EXACT}
+    del flags["root_dir"]
+    private = any(flags[name] != shared[name] for name in _EXACT)
+    with files.committed(folder.flags) as scratch:
+        scratch.touch(0o600 if private else 0o666)
+        scratch.write_text(format_flagfile(flags), encoding="utf-8")
 
 
-def read_run(folder: RunFolder, networks: Collection[str]) -> tuple[RunConfig, AgentConfig]:
-    """The run's configs. `networks` names the user's own, which must be those it trained with."""
-    recorded = folder.read_manifest().get("networks", [])
-    if recorded != sorted(networks):
-        raise UserError(
-            f"{folder.root} was trained with the user's networks {recorded}, not "
-            f"{sorted(networks)}. From Python, pass the same `networks`. Its exports under "
-            f"{folder.saved_model} need none."
-        )
-    return configure(read_flagfile(folder.flags))
+def read_run(folder: RunFolder, imports: Sequence[str] = ()) -> tuple[RunConfig, AgentConfig]:
+    """The run's configs. `imports` take the place of those that it remembers."""
+    named = folder.read_manifest().get("config_class")
+    settings = read_flagfile(folder.flags)
+    settings += [Setting("imports", ",".join(imports))] if imports else []
+    import_named_modules(settings)
+    return configure(settings, config_class=stored_class(named) if named else built_in(settings))
 
 
-def _check_contents(
-    folder: RunFolder, run: RunConfig, config: AgentConfig, networks: Collection[str]
-) -> None:
-    if not folder.manifest.exists():
-        for path in folder.contents():
-            if path.exists():
-                raise UserError(f"{folder.root} is no run folder, and a run would replace {path}.")
-        return
-    folder.read_manifest()
+def read_spec(folder: RunFolder) -> EnvSpec | None:
+    """A run of format 1 has none."""
+    if not folder.spaces.exists():
+        return None
+    try:
+        return spec_from_json(files.read_json(folder.spaces))
+    except (LookupError, TypeError, ValueError, AssertionError) as error:
+        raise UserError(f"{folder.spaces} is damaged: {error!r}") from None
+
+
+def remembered(settings: Sequence[Setting]) -> list[Setting]:
+    """The --imports of the run that these settings resume, to be put before them."""
+    roots = [x.value for x in settings if x.name == "root_dir" and x.value]
+    if not roots or not (folder := RunFolder(Path(roots[-1]).expanduser())).manifest.exists():
+        return []
     if not files.numbered(folder.checkpoints):
-        if folder.summary.exists():
-            raise UserError(f"{folder.root} has results, but no checkpoint to resume from.")
-        return  # Nothing was saved yet, so the run starts afresh with any flags.
-    before, now = flags_as_text(*read_run(folder, networks)), flags_as_text(run, config)
-    options = options_of(RunConfig, type(config))
-    for name, value in now.items():
-        if value != before[name] and not (name in options and options[name].resumable):
-            raise UserError(
-                f"{folder.root} was started with --{name}={before[name]} and cannot resume with "
-                f"--{name}={value}. Choose another --root_dir; --init_from keeps the weights."
-            )
+        return []
+    return [x for x in read_flagfile(folder.flags) if x.name == "imports"]
 
 
 def _new_folder(algorithm: str) -> Path:

@@ -1,6 +1,7 @@
 """Turn-based matches of one policy against another."""
 
 import statistics
+from typing import Any
 
 import numpy as np
 import optree
@@ -14,6 +15,7 @@ from tf_agents_lite.interface.specs import SOLE_AGENT
 from tf_agents_lite.interface.steps import ByAgent, TimeStep
 
 _WITHIN_95 = statistics.NormalDist().inv_cdf(0.975)
+_OUTCOMES = {"wins": 1, "draws": 0, "losses": -1}
 
 
 class Match(Policy):
@@ -51,13 +53,18 @@ class Match(Policy):
     ) -> Decision:
         raise NotImplementedError("A match needs to know the seat, which only `step` is told.")
 
-    def score(self, hands: Episodes) -> dict[str, float]:
-        """The hero's mean, with its 95% interval. A game without blinds counts in its own unit."""
+    def score(self, hands: Episodes) -> dict[str, Any]:
+        """The hero's mean, with its 95% interval. A game without bets also has its outcomes."""
         betting, returns = self.spec.betting, hands.totals[RETURN]
-        won = returns[np.arange(len(returns)), hands.copy % returns.shape[1]]
-        won = won / betting.big_blind if betting else won
-        mean, margin = (
-            float(won.mean()),
-            _WITHIN_95 * float(won.std()) / max(len(won) - 1, 1) ** 0.5,
-        )
-        return {"big_blinds_per_hand": mean, "low": mean - margin, "high": mean + margin}
+        seat = hands.copy % returns.shape[1]
+        is_hero = seat[:, None] == np.arange(returns.shape[1])
+        won = returns[is_hero] / (betting.big_blind if betting else 1)
+        mean = float(won.mean())
+        margin = _WITHIN_95 * float(won.std()) / max(len(won) - 1, 1) ** 0.5
+        interval = {"low": mean - margin, "high": mean + margin}
+        if betting:
+            return {"big_blinds_per_hand": mean} | interval
+        outcome = np.sign(won - np.where(is_hero, -np.inf, returns).max(1))
+        shares = {name: float(np.mean(outcome == sign)) for name, sign in _OUTCOMES.items()}
+        by_seat = {self.spec.seats[x]: float(np.mean(outcome[seat == x] > 0)) for x in set(seat)}
+        return shares | {"wins_by_seat": by_seat, "return_mean": mean} | interval

@@ -49,6 +49,7 @@ class ExportedPolicy(Policy):
         kind = signatures.GREEDY if mode is Mode.GREEDY else signatures.SAMPLE
         if mode is not Mode.GREEDY:
             given[signatures.SEED] = random.integers([batch_size(inputs)], 1 << 24)
+        given = {name: given[leaf] for leaf, name in signatures.input_names(given).items()}
         function = self._model.signatures[signatures.signature_name(self.spec.names, agent, kind)]
         specs = function.structured_input_signature[1]
         outputs = function(**{name: tf.cast(given[name], x.dtype) for name, x in specs.items()})

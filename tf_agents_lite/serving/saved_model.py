@@ -10,42 +10,52 @@ from tf_agents_lite import files
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.interface.agent import Agent
 from tf_agents_lite.interface.policy import Mode
-from tf_agents_lite.serving import tflite
+from tf_agents_lite.interface.stored_spec import spec_to_json
+from tf_agents_lite.serving import onnx_models, tflite
 from tf_agents_lite.serving.probes import check_outputs, probe_inputs
 from tf_agents_lite.serving.signatures import GREEDY, Signature, signature_name, signatures
 from tf_agents_lite.settings.folder import FORMAT_VERSION
 from tf_agents_lite.settings.run import RunConfig
+from tf_agents_lite.settings.secrets import hide_secrets, without_secrets
 
 DESCRIPTION = Path("assets.extra", "policy.json")
+_MAY_HOLD_SECRETS = ("env_kwargs", "eval_env_kwargs", "wrappers")
 
 
-def export_next_version(
-    agent: Agent, run: RunConfig, base: Path, with_critic: bool = False, lite: bool = False
-) -> Path:
-    """Writes `base/N` for the next free N."""
-    earlier = files.numbered(base)
-    destination = base / str(int(earlier[-1].name) + 1 if earlier else 1)
-    offered = signatures(agent, with_critic)
-    concrete = {name: _trace(signature) for name, signature in offered.items()}
-    module = tf.Module()
-    module.weights = list({id(v): v for f in concrete.values() for v in f.variables}.values())
-    with files.committed(destination) as scratch:
-        try:
-            tf.saved_model.save(module, str(scratch), concrete)
-        except tf.errors.OpError as error:
-            raise UserError(f"Cannot write {destination}: {error.message}") from error
-        files.write_json(scratch / DESCRIPTION, _describe(agent, run, concrete))
+class Exporter:
+    """Traces the signatures at once, so that a policy that cannot be exported fails early."""
 
-        loaded = tf.saved_model.load(str(scratch))
-        probes = {name: probe_inputs(agent.spec, x.inputs) for name, x in offered.items()}
-        live = {name: x.function(probes[name]) for name, x in offered.items()}
-        for name in offered:
-            check_outputs(f"Signature {name}", loaded.signatures[name](**probes[name]), live[name])
-        if lite:
-            names = agent.spec.names
-            greedy = [signature_name(names, name, GREEDY) for name in names]
-            tflite.convert(scratch, {name: (probes[name], live[name]) for name in greedy})
-    return destination
+    def __init__(self, agent: Agent, with_critic: bool = False) -> None:
+        self._agent, self._offered = agent, signatures(agent, with_critic)
+        self._concrete = {name: _trace(signature) for name, signature in self._offered.items()}
+
+    def write(self, run: RunConfig, base: Path, lite: bool = False, onnx: bool = False) -> Path:
+        """Writes `base/N` for the next free N."""
+        spec, offered, concrete = self._agent.spec, self._offered, self._concrete
+        earlier = files.numbered(base)
+        destination = base / str(int(earlier[-1].name) + 1 if earlier else 1)
+        module = tf.Module()
+        module.weights = list({id(v): v for f in concrete.values() for v in f.variables}.values())
+        with files.committed(destination) as scratch:
+            try:
+                tf.saved_model.save(module, str(scratch), concrete)
+            except tf.errors.OpError as error:
+                raise UserError(f"Cannot write {destination}: {error.message}") from error
+            files.write_json(scratch / DESCRIPTION, _describe(self._agent, run, concrete))
+
+            loaded = tf.saved_model.load(str(scratch))
+            probes = {name: probe_inputs(spec, x.inputs) for name, x in offered.items()}
+            live = {name: x.function(probes[name]) for name, x in offered.items()}
+            for name in offered:
+                outputs = loaded.signatures[name](**probes[name])
+                check_outputs(f"Signature {name}", outputs, live[name])
+            greedy = [signature_name(spec.names, name, GREEDY) for name in spec.names]
+            cases = {name: (probes[name], live[name]) for name in greedy}
+            if lite:
+                tflite.convert(scratch, cases)
+            if onnx:
+                onnx_models.convert(scratch, offered, cases)
+        return destination
 
 
 def _trace(signature: Signature) -> Any:
@@ -55,17 +65,22 @@ def _trace(signature: Signature) -> Any:
 
 def _describe(agent: Agent, run: RunConfig, concrete: Mapping[str, Any]) -> dict[str, Any]:
     policy = agent.policy
+    applied = "the environment and the wrappers" if run.wrappers else "the environment"
     return {
         "format_version": FORMAT_VERSION,
         "algorithm": agent.config.algorithm,
-        "env": run.env,
-        "env_kwargs": run.env_kwargs,
+        "env": hide_secrets(run.env_name),
+        **{name: without_secrets(getattr(run, name)) for name in _MAY_HOLD_SECRETS},
+        "imports": run.imports,
+        "info_keys": run.info_keys,
+        "num_eval_envs": agent.config.num_envs if run.num_eval_envs == 0 else run.num_eval_envs,
+        "max_eval_episode_steps": run.max_eval_episode_steps,
         "vectorization": run.vectorization,
         "channel_size": run.channel_size,
         "seed": run.seed,
         "env_steps": int(policy.env_steps),
         "eval_mode": str(policy.eval_mode),
-        "preprocessing": agent.spec.preprocessing or "None beyond the environment named here.",
+        "preprocessing": agent.spec.preprocessing or f"None beyond {applied} named here.",
         "agents": {
             spec.name: {
                 "observation": {name: str(leaf) for name, leaf in spec.observation.items()},
@@ -83,6 +98,7 @@ def _describe(agent: Agent, run: RunConfig, concrete: Mapping[str, Any]) -> dict
             }
             for name, function in concrete.items()
         },
+        "spaces": spec_to_json(agent.spec),
     }
 
 

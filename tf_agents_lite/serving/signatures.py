@@ -1,6 +1,7 @@
 """The functions that a SavedModel offers."""
 
-from collections.abc import Callable, Mapping
+import keyword
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -8,7 +9,7 @@ import tensorflow as tf
 from tf_agents_lite.interface.agent import Agent
 from tf_agents_lite.interface.policy import Mode, Policy
 from tf_agents_lite.interface.randomness import Random, RowRandom
-from tf_agents_lite.interface.spaces import ACTION, LeafSpaces, Leaves
+from tf_agents_lite.interface.spaces import ACTION, OBSERVATION, LeafSpaces, Leaves
 
 GREEDY, SAMPLE, INITIAL_STATE, VALUE = "serving_default", "sample", "initial_state", "value"
 PROBABILITIES, SEED, STATE = "probabilities", "seed", "state_"
@@ -26,6 +27,7 @@ def signatures(agent: Agent, with_critic: bool) -> dict[str, Signature]:
     if with_critic:
         for name in names:
             own[name][VALUE] = _value(agent, name)
+    own = {name: {kind: _renamed(x) for kind, x in kinds.items()} for name, kinds in own.items()}
     offered = dict(own[names[0]]) if len(names) == 1 or policy.shared else {}
     for name in names:
         offered |= {signature_name(names, name, kind): value for kind, value in own[name].items()}
@@ -36,6 +38,25 @@ def signature_name(agents: tuple[str, ...], agent: str, kind: str) -> str:
     if len(agents) == 1:
         return kind
     return agent if kind == GREEDY else f"{agent}_{kind}"
+
+
+def input_names(leaves: Iterable[str]) -> dict[str, str]:
+    """Each leaf's input. That is a Python argument, and TensorFlow does not tell capitals apart."""
+    names: dict[str, str] = {}
+    for leaf in sorted(leaves, key=str.swapcase):
+        name, taken = leaf, set(map(str.lower, names.values()))
+        while keyword.iskeyword(name) or name == "self" or name.lower() in taken:
+            name = f"{OBSERVATION}_{name}"
+        names[leaf] = name
+    return names
+
+
+def _renamed(signature: Signature) -> Signature:
+    names = input_names(signature.inputs)
+    return Signature(
+        {names[k]: tf.TensorSpec(x.shape, x.dtype, names[k]) for k, x in signature.inputs.items()},
+        lambda inputs: signature.function({leaf: inputs[name] for leaf, name in names.items()}),
+    )
 
 
 def _signatures_of(policy: Policy, agent: str) -> dict[str, Signature]:

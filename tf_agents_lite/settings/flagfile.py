@@ -13,8 +13,9 @@ from typing import NamedTuple
 
 from tf_agents_lite import files
 from tf_agents_lite.errors import UserError
-from tf_agents_lite.settings.options import hide_passwords
+from tf_agents_lite.settings.folder import RunFolder
 from tf_agents_lite.settings.presets import preset_path
+from tf_agents_lite.settings.secrets import hide_secrets
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 10
@@ -41,7 +42,7 @@ def split_arguments(arguments: Sequence[str]) -> list[Setting]:
         elif settings and settings[-1].value is None:
             settings[-1] = settings[-1]._replace(value=word)
         else:
-            raise UserError(f"{hide_passwords(word)!r} is not a flag. Write flags as --name=value.")
+            raise UserError(f"{hide_secrets(word)!r} is not a flag. Write flags as --name=value.")
     return settings
 
 
@@ -78,7 +79,13 @@ def _expand(
         except UserError as error:
             raise UserError(f"{setting.origin}{error}") from None
         parsed = (_parse_line(line, f"{path}, line {n}: ") for n, line in enumerate(lines, 1))
-        yield from _expand(filter(None, parsed), (*chain, path), opened)
+        included = _expand(filter(None, parsed), (*chain, path), opened)
+        if (folder := RunFolder(path.parent)).flags == path and folder.manifest.is_file():
+            # A run's own flags continue that folder, wherever it has been copied or moved to.
+            yield from (x for x in included if x.name != "root_dir")
+            yield Setting("root_dir", str(folder.root), f"{path}: ")
+        else:
+            yield from included
 
 
 def _included_path(setting: Setting, chain: tuple[Path, ...]) -> Path:
@@ -101,14 +108,14 @@ def _parse_line(line: str, origin: str) -> Setting | None:
         return None
     match = _LINE.fullmatch(line)
     if not match:
-        raise UserError(f"{origin}expected --name=value, found {hide_passwords(line)!r}.")
+        raise UserError(f"{origin}expected --name=value, found {hide_secrets(line)!r}.")
     name, separator, rest = match[1].replace("-", "_"), match[2] or "", (match[3] or "").strip()
     if "=" not in separator and not _COMMENT.sub("", rest):
         return Setting(name, None, origin)
     value, leftover = _split_value(rest)
     if _COMMENT.sub("", leftover).strip():
         raise UserError(
-            f"{origin}words are left over after --{name}={hide_passwords(value)}. "
+            f"{origin}words are left over after --{name}={hide_secrets(value)}. "
             "Put one flag on a line, and quote a value that has spaces."
         )
     return Setting(name, value, origin)
@@ -118,7 +125,7 @@ def _split_value(text: str) -> tuple[str, str]:
     """Returns the value at the start of the text, and what follows it."""
     if quoted := _QUOTED.match(text):
         return quoted[0][1:-1].replace(text[0] * 2, text[0]), text[quoted.end() :]
-    if text.startswith("{"):
+    if re.match(r'\{|\[\s*["{]', text):
         try:
             end = json.JSONDecoder().raw_decode(text)[1]
         except (ValueError, RecursionError):

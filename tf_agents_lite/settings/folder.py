@@ -1,5 +1,6 @@
 """The layout of a run folder."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ class RunFolder:
         self.root = root
         self.flags = root / "flags.cfg"
         self.manifest = root / "run.json"
+        self.spaces = root / "spaces.json"
         self.metrics = root / "metrics.jsonl"
         self.summary = root / "summary.json"
         self.tensorboard = root / "tensorboard"
@@ -43,3 +45,10 @@ def check_format(content: Any, path: Path) -> dict[str, Any]:
             f"{FORMAT_VERSION}. Upgrade tf_agents_lite."
         )
     return content
+
+
+def is_complete(summary: Mapping[str, Any], flags: Mapping[str, str]) -> bool:
+    """Whether the summary is of a run that these flags would train no further."""
+    stops = summary.get("stopped_by", {})
+    stopped = any(flags.get(name) == text for name, text in stops.items())
+    return stopped or summary["env_steps"] >= int(flags["num_env_steps"])

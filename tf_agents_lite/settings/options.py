@@ -1,5 +1,6 @@
 """Frozen dataclasses as the one place for defaults, help and validation."""
 
+import contextlib
 import dataclasses
 import decimal
 import json
@@ -14,8 +15,11 @@ from typing import Any, ClassVar
 from pydantic_core import SchemaValidator, ValidationError, core_schema
 
 from tf_agents_lite.errors import UserError
+from tf_agents_lite.settings.secrets import hide_secrets, without_secrets
+from tf_agents_lite.settings.user_code import name_of
 
 _KINDS = {int: "a whole number", float: "a finite number", bool: "true or false", str: "text"}
+_JSON: dict[Any, str] = {dict: '{"name": 1}', list: '["name"]'}
 _SCHEMAS: dict[type, Any] = {
     # A decimal reads 1e6 as whole, and keeps every digit of a large seed.
     int: core_schema.decimal_schema(decimal_places=0, max_digits=19, lt=decimal.Decimal(2**62)),
@@ -28,7 +32,7 @@ _SCHEMAS: dict[type, Any] = {
 def option(default: Any, help: str, **rules: Any) -> Any:
     """Declares a field of an `Options` class. `rules` are the remaining fields of `Option`."""
     metadata = {"help": help, **rules}
-    if isinstance(default, dict):
+    if isinstance(default, dict | list):
         return dataclasses.field(default_factory=default.copy, metadata=metadata)
     return dataclasses.field(default=default, metadata=metadata)
 
@@ -48,12 +52,15 @@ class Option:
     choices: tuple[str, ...] | None = None
     path: bool = False
     resumable: bool = False  # May change when a run resumes.
+    takes_objects: bool = False  # From Python it may also be a function or an object.
 
     def check(self, value: Any) -> Any:
         """Returns the value in its canonical type, or raises a UserError."""
         if value is None and self.optional:
             return None
-        if self.kind is dict:
+        if self.takes_objects and (callable(value) or hasattr(value, "step")):
+            return value
+        if self.kind in _JSON:
             return self._check_json(value)
         if not typing.get_args(self.kind):
             return self._check_item(value, self.kind)
@@ -65,11 +72,12 @@ class Option:
         """Reads a flag's text."""
         if self.optional and text.lower() in ("", "none", "null"):
             return None
-        if self.kind is dict:
+        if self.kind in _JSON:
             try:
-                return self.check(json.loads(text or "{}"))
+                given = json.loads(text, object_pairs_hook=_unique_keys) if text else self.kind()
+                return self.check(given)
             except (ValueError, RecursionError) as error:
-                raise self._refuse(text, f'JSON such as {{"name": 1}} ({error})') from None
+                raise self._refuse(text, f"JSON such as {_JSON[self.kind]} ({error})") from None
         if not typing.get_args(self.kind):
             return self.check(text)
         inner = re.sub(r"^\s*[\[(](.*)[\])]\s*$", r"\1", text).strip().removesuffix(",")
@@ -77,19 +85,25 @@ class Option:
 
     def format(self, value: Any) -> str:
         """The text that `parse` reads back."""
-        if isinstance(value, dict):
-            return json.dumps(value, sort_keys=True)
+        if isinstance(value, dict | list):
+            return json.dumps(value)
+        if self.takes_objects and not isinstance(value, str):
+            return name_of(value)
         if isinstance(value, tuple):
             return ",".join(map(self.format, value))
         return str(value).lower() if value is None or isinstance(value, bool) else str(value)
 
+    def show(self, value: Any) -> str:
+        """The same text without secrets, for whatever people may share."""
+        if isinstance(value, dict | list):
+            return self.format(without_secrets(value))
+        return hide_secrets(self.format(value))
+
     def _check_json(self, value: Any) -> Any:
-        try:
-            if isinstance(value, Mapping):
-                return json.loads(json.dumps(dict(value), allow_nan=False))
-        except (TypeError, ValueError):
-            pass
-        raise self._refuse(value, "a JSON object whose numbers are finite")
+        with contextlib.suppress(TypeError, ValueError):
+            if isinstance(value, Mapping if self.kind is dict else list | tuple):
+                return json.loads(json.dumps(self.kind(value), allow_nan=False))
+        raise self._refuse(value, f"JSON such as {_JSON[self.kind]}, whose numbers are finite")
 
     def _check_item(self, value: Any, kind: type) -> Any:
         if self.path and isinstance(value, str | os.PathLike):
@@ -114,7 +128,7 @@ class Option:
         return value
 
     def _refuse(self, value: Any, wanted: str) -> UserError:
-        return UserError(hide_passwords(f"--{self.name} must be {wanted}, not {value!r}."))
+        return UserError(hide_secrets(f"--{self.name} must be {wanted}, not {value!r}."))
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -140,10 +154,7 @@ class Options:
 
     def as_text(self) -> dict[str, str]:
         """Every field as a flag's text, safe to log."""
-        return {
-            name: hide_passwords(described.format(getattr(self, name)))
-            for name, described in describe(type(self)).items()
-        }
+        return {name: x.show(getattr(self, name)) for name, x in describe(type(self)).items()}
 
 
 def describe(options: Any) -> dict[str, Option]:
@@ -153,9 +164,10 @@ def describe(options: Any) -> dict[str, Option]:
         if field.name in options.fixed:
             continue
         kind = hints[field.name]
-        optional = isinstance(kind, types.UnionType)
-        kind = typing.get_args(kind)[0] if optional else kind
-        kind = dict if typing.get_origin(kind) is dict else kind
+        union = typing.get_origin(kind) in (types.UnionType, typing.Union)
+        optional = union and types.NoneType in typing.get_args(kind)
+        kind = typing.get_args(kind)[0] if union else kind
+        kind = typing.get_origin(kind) if typing.get_origin(kind) in _JSON else kind
         factory = field.default_factory
         default = field.default if factory is dataclasses.MISSING else factory()
         described[field.name] = Option(
@@ -164,8 +176,11 @@ def describe(options: Any) -> dict[str, Option]:
     return described
 
 
-def hide_passwords(text: str) -> str:
-    return re.sub(r"(://[^:/@\s]*):\S*@", r"\1:***@", text)
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    keys = [key for key, _ in pairs]
+    if len(set(keys)) < len(keys):
+        raise ValueError(f"{next(key for key in keys if keys.count(key) > 1)} is given twice")
+    return dict(pairs)
 
 
 def _inherited_metadata(options: type, name: str) -> Mapping[str, Any]:

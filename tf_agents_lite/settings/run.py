@@ -5,9 +5,18 @@ from typing import Any
 
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.settings.options import Options, option
+from tf_agents_lite.settings.user_code import name_of
 
 COMPILE_MODES = ("xla", "graph", "eager")
 VECTORIZATIONS = ("sync", "async", "native")
+# A finished run is scored again when one of these changes.
+SCORING_FLAGS = (
+    "final_eval_episodes",
+    "num_eval_envs",
+    "eval_env_kwargs",
+    "max_eval_episode_steps",
+    "info_keys",
+)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -36,13 +45,55 @@ class ClusterConfig(Options):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class RunConfig(ClusterConfig):
-    env: str = option(
+class ImportsConfig(Options):
+    imports: tuple[str, ...] = option(
+        (),
+        "Modules of your own to import first, which may define algorithms or register "
+        "environments. A run remembers them.",
+        resumable=True,
+    )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class UserCodeConfig(ImportsConfig):
+    networks: str | None = option(
+        None,
+        "Your own Keras networks, as module:NAME of a mapping from role to model or to a function "
+        "that builds one. A run remembers it.",
+        resumable=True,
+    )
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class RunConfig(UserCodeConfig, ClusterConfig):
+    env: str | Any = option(
         "Pendulum-v1",
         "A Gymnasium id (also module:Id), package.module:factory, or a built-in such as "
         "mpe/simple_spread.",
+        takes_objects=True,
     )
-    env_kwargs: dict[str, Any] = option({}, "The environment's keyword arguments, as JSON.")
+    env_kwargs: dict[str, Any] = option(
+        {},
+        "The environment's keyword arguments, as JSON. ${env:NAME} in a string stands for that "
+        "environment variable.",
+    )
+    wrappers: list[Any] = option(
+        [],
+        'Wrappers for the environment, innermost first, as a JSON list of "module:Wrapper" or '
+        '{"module:Wrapper": {keyword arguments}}.',
+    )
+    info_keys: tuple[str, ...] = option(
+        (),
+        "Keys of the environment's info to log, by their values at each episode's end.",
+        resumable=True,
+    )
+    env_timeout_seconds: float = option(
+        300.0,
+        "With --vectorization=async, the seconds that a step or a reset may take before the run "
+        "saves and stops.",
+        above=0,
+        resumable=True,
+    )
     vectorization: str = option(
         "sync",
         "How copies of a Gymnasium environment run: in this process, each in a subprocess, or "
@@ -70,6 +121,17 @@ class RunConfig(ClusterConfig):
         100_000,
         "The budget. A step is one step of one copy, however many agents act in it.",
         at_least=1,
+        resumable=True,
+    )
+    num_episodes: int | None = option(
+        None,
+        "Stop early, at the first row of metrics after this many training episodes have ended.",
+        at_least=1,
+        resumable=True,
+    )
+    stop_at_return: float | None = option(
+        None,
+        "Stop early, once the mean return of a periodic evaluation is at least this.",
         resumable=True,
     )
     init_from: str | None = option(
@@ -118,6 +180,26 @@ class RunConfig(ClusterConfig):
         at_least=1,
         resumable=True,
     )
+    num_eval_envs: int | None = option(
+        None,
+        "Parallel environments that evaluation makes. By default 10, or 100 of a built-in world. "
+        "With 0 it uses the training environments, whose running episodes then start again.",
+        at_least=0,
+        resumable=True,
+    )
+    eval_env_kwargs: dict[str, Any] = option(
+        {},
+        "Keyword arguments for evaluation's environments, as JSON. They override --env_kwargs key "
+        "by key.",
+        resumable=True,
+    )
+    max_eval_episode_steps: int | None = option(
+        None,
+        "Steps after which an evaluation episode is cut, and counted in episodes_cut. By default "
+        "the environment's time limit, or 10,000 if it has none.",
+        at_least=1,
+        resumable=True,
+    )
     progress: bool = option(True, "Show a progress bar.", resumable=True)
     profile: bool = option(
         False, "Log and print how the time splits between the parts of a step.", resumable=True
@@ -146,8 +228,24 @@ class RunConfig(ClusterConfig):
         120.0, "How long the cluster may be without a worker.", above=0, resumable=True
     )
 
+    @property
+    def env_name(self) -> str:
+        return self.env if isinstance(self.env, str) else name_of(self.env)
+
+    @property
+    def env_is_object(self) -> bool:
+        """Whether `env` is the one copy that there is, and not a way to make copies."""
+        return not isinstance(self.env, str) and not callable(self.env)
+
     def validate(self) -> None:
         super().validate()
+        if self.stop_at_return is not None and not self.eval_period_steps:
+            raise UserError("--stop_at_return needs an --eval_period_steps above 0.")
+        if self.eval_env_kwargs and self.num_eval_envs == 0:
+            raise UserError("--eval_env_kwargs needs a --num_eval_envs above 0.")
+        for name in ("env_kwargs", "eval_env_kwargs", "num_eval_envs", "num_actors"):
+            if self.env_is_object and getattr(self, name):
+                raise UserError(f"{name} needs env to be a function that makes an environment.")
         if self.overlap_updates and self.num_actors:
             raise UserError(
                 "--overlap_updates is for a run in one process. Actors always overlap the "

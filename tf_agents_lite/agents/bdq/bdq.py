@@ -14,7 +14,7 @@ from tf_agents_lite.interface.policy import Decision, Mode, Policy
 from tf_agents_lite.interface.randomness import Random, shape_of
 from tf_agents_lite.interface.spaces import ACTION, Leaves
 from tf_agents_lite.interface.specs import EnvSpec
-from tf_agents_lite.interface.steps import Transition
+from tf_agents_lite.interface.steps import ByAgent, Transition
 from tf_agents_lite.losses.branching import branch_targets, branching_loss
 from tf_agents_lite.networks import schedules
 from tf_agents_lite.networks.inputs import Inputs
@@ -102,9 +102,7 @@ class BDQ(Agent):
             # The loss is mean_d (y - Q_d(s, a_d))^2, times the row's importance weight.
             with tf.GradientTape() as tape:
                 values = q(inputs(rows.observation), training=True)
-                loss, error = branching_loss(values, rows.action, y, rows.weight, config.loss)
-                if not config.share_trunk:  # Each network descends its own branch's whole loss.
-                    loss *= values.shape[1]
+                loss, error = self.td_loss(values, y, rows)
                 loss += regularization(q)
             norm = self.optimizers[name].minimize(tape, loss)
 
@@ -125,6 +123,12 @@ class BDQ(Agent):
             choosing, target, rows.reward, rows.terminal, config.gamma, per_branch
         )
 
+    def td_loss(self, q: tf.Tensor, y: tf.Tensor, rows: Transition) -> tuple[tf.Tensor, tf.Tensor]:
+        """The loss, and each row's error. `q` is [B, branches, choices], and `y` [B, branches]."""
+        loss, error = branching_loss(q, rows.action, y, rows.weight, self.config.loss)
+        # Without a shared trunk, each network descends its own branch's whole loss.
+        return loss if self.config.share_trunk else loss * q.shape[1], error
+
     def _learning_rate(self) -> tf.Tensor:
         config = self.config
         return schedules.linear(
@@ -133,6 +137,13 @@ class BDQ(Agent):
             config.schedule_steps,
             self.policy.env_steps,
         )
+
+    def state_value(
+        self, name: str, observation: ByAgent, action: ByAgent, state: Leaves
+    ) -> tf.Tensor:
+        q = self.q[name](self.inputs[name](observation[name]), training=False)
+        best = tf.reduce_max(self._actions[name].legal_only(q, observation[name]), -1)
+        return tf.reduce_mean(best, -1)
 
     def exported_critic(self, agent: str) -> Critic:
         """Every choice's Q, one branch after the other."""

@@ -3,13 +3,13 @@
 import dataclasses
 from typing import ClassVar
 
-from tf_agents_lite.interface.config import AdamConfig, PrioritizedReplayConfig
+from tf_agents_lite.interface.config import AdamConfig, PrioritizedReplayConfig, ScheduleConfig
 from tf_agents_lite.interface.specs import EnvSpec
 from tf_agents_lite.settings.options import option
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class BDQConfig(AdamConfig, PrioritizedReplayConfig):
+class BDQConfig(ScheduleConfig, AdamConfig, PrioritizedReplayConfig):
     algorithm = "bdq"
     agent_class = "tf_agents_lite.agents.bdq.bdq:BDQ"
     from_pytorch: ClassVar[bool] = False  # PyTorch's Adam, and one clipped norm for the network.
@@ -40,7 +40,6 @@ class BDQConfig(AdamConfig, PrioritizedReplayConfig):
     final_learning_rate: float | None = option(
         None, "The step size after --schedule_steps, reached linearly.", at_least=0
     )
-    schedule_steps: int = option(1_000_000, "Environment steps that this takes.", at_least=1)
     clip_norm: float | None = option(10.0, "The largest norm of each tensor's gradient.", above=0)
 
     exploration: str = option(
@@ -89,8 +88,7 @@ class DQNConfig(BDQConfig):
     def check_env(self, spec: EnvSpec) -> None:
         spec.require_simultaneous()
         for agent in spec:
-            if len(agent.head_sizes) != 1 or agent.continuous_size:
-                raise agent.refuse("needs to have one Discrete action")
+            agent.require_one_choice()
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -224,6 +224,21 @@ class Bilevel(Agent):
             loss += regularization(model)
         return self._step("reply_model", tape, loss)
 
+    def state_value(
+        self, name: str, observation: ByAgent, action: ByAgent, state: Leaves
+    ) -> tf.Tensor:
+        order = sorted(self.spec, key=lambda agent: agent.name != name)
+        own, other = (Actions(x).from_env(action[x.name])[0] for x in order)
+        table = self.exported_critic(name).value(observation[name])
+        return tf.gather_nd(table, tf.concat([own, other], 1), batch_dims=1)
+
+    def models(self, agent: str | None = None) -> dict[str, keras.Layer]:
+        leads = self.spec[agent or self.spec.names[0]].name == self.leader.name
+        player = self.leader if leads else self.follower
+        targets = {f"target_{role}": x for role, x in player.target._asdict().items()}
+        every = player.online._asdict() | targets | {"reply": self.reply_model if leads else None}
+        return {role: model for role, model in every.items() if model is not None}
+
     def exported_critic(self, agent: str) -> Critic:
         """Q for every pair, as [B, own actions, the other's actions]."""
         player = self.leader if agent == self.leader.name else self.follower

@@ -63,6 +63,7 @@ class BilevelConfig(AdamConfig, ReplayConfig):
         if len(spec.agents) != 2:
             raise UserError(f"it has {len(spec.agents)} agents, not a leader and a follower.")
         for agent in spec:
+            agent.require_one_choice()
             if not isinstance(agent.action.get(ACTION), spaces.Discrete) or agent.speaks:
                 raise agent.refuse("needs to have one Discrete action")
 

@@ -3,13 +3,18 @@
 import dataclasses
 
 from tf_agents_lite.errors import UserError
-from tf_agents_lite.interface.config import AdamConfig, NoiseConfig, PrioritizedReplayConfig
+from tf_agents_lite.interface.config import (
+    AdamConfig,
+    NoiseConfig,
+    PrioritizedReplayConfig,
+    ScheduleConfig,
+)
 from tf_agents_lite.interface.specs import EnvSpec
 from tf_agents_lite.settings.options import option
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class DDPGConfig(AdamConfig, NoiseConfig, PrioritizedReplayConfig):
+class DDPGConfig(ScheduleConfig, AdamConfig, NoiseConfig, PrioritizedReplayConfig):
     algorithm = "ddpg"
     agent_class = "tf_agents_lite.agents.ddpg.ddpg:DDPG"
 
@@ -24,7 +29,6 @@ class DDPGConfig(AdamConfig, NoiseConfig, PrioritizedReplayConfig):
     final_learning_rate_share: float = option(
         1.0, "The share of both step sizes that is left after --schedule_steps.", at_least=0
     )
-    schedule_steps: int = option(1_000_000, "Environment steps that this takes.", at_least=1)
     clip_norm: float | None = option(None, "The largest norm of a gradient.", above=0)
     clip_per_tensor: bool = option(False, "Clip each tensor's norm, not each network's.")
     encoder: str = option(

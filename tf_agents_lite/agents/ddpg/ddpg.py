@@ -86,29 +86,18 @@ class DDPG(Agent):
         self, nets: ActorCritic, rows: Transition, random: Random
     ) -> tuple[Metrics, tf.Tensor]:
         """Returns the metrics, and each row's TD error."""
-        config, squash = self.config, self.policy.squash
+        config = self.config
         nets.inputs.observe(rows.observation, rows.weight)
+        y = self.td_targets(nets, rows, random)
 
-        # Equation 5, by the target networks: y = r + gamma Q'(s', mu'(s')).
-        s_next = nets.code(rows.next_observation, target=True)
-        q_next = nets.target_critic([s_next, squash(nets.target_actor(s_next), random)])[:, 0]
-        y = td_target(rows.reward, rows.terminal, q_next, config.gamma)
-
-        # Equation 4: the critic descends (Q(s, a) - y)^2. This loss alone trains any encoder.
-        with tf.GradientTape() as tape:
+        with tf.GradientTape() as tape:  # This loss alone trains any encoder.
             s = nets.code(rows.observation, training=not config.freeze_encoder)
             error = nets.critic([s, rows.action], training=True)[:, 0] - y
-            critic_loss = weighted_mean(tf.square(error), rows.weight)
-            critic_loss += regularization(nets.critic, nets.encoder)
+            critic_loss = self.critic_loss(error, rows) + regularization(nets.critic, nets.encoder)
         critic_norm = nets.critic_optimizer.minimize(tape, critic_loss)
 
-        # Equation 6: the actor climbs Q(s, mu(s)), by the critic that has just learned.
-        with tf.GradientTape() as tape:
-            output = nets.actor(s, training=True)
-            losses = -nets.critic([s, squash(output, random)])[:, 0]
-            if config.output_penalty:
-                losses += config.output_penalty * tf.reduce_mean(tf.square(output), -1)
-            actor_loss = weighted_mean(losses, rows.weight) + regularization(nets.actor)
+        with tf.GradientTape() as tape:  # By the critic that has just learned.
+            actor_loss = self.actor_loss(nets, s, rows, random) + regularization(nets.actor)
         actor_norm = nets.actor_optimizer.minimize(tape, actor_loss)
 
         # theta' = tau theta + (1 - tau) theta'
@@ -117,6 +106,27 @@ class DDPG(Agent):
 
         metrics = {"critic_loss": critic_loss, "critic_gradient_norm": critic_norm}
         return metrics | {"actor_loss": actor_loss, "actor_gradient_norm": actor_norm}, error
+
+    def td_targets(self, nets: ActorCritic, rows: Transition, random: Random) -> tf.Tensor:
+        """Equation 5, by the target networks: y = r + gamma Q'(s', mu'(s'))."""
+        s_next = nets.code(rows.next_observation, target=True)
+        a_next = self.policy.squash(nets.target_actor(s_next), random)
+        q_next = nets.target_critic([s_next, a_next])[:, 0]
+        return td_target(rows.reward, rows.terminal, q_next, self.config.gamma)
+
+    def critic_loss(self, error: tf.Tensor, rows: Transition) -> tf.Tensor:
+        """Equation 4: the critic descends (Q(s, a) - y)^2."""
+        return weighted_mean(tf.square(error), rows.weight)
+
+    def actor_loss(
+        self, nets: ActorCritic, s: tf.Tensor, rows: Transition, random: Random
+    ) -> tf.Tensor:
+        """Equation 6: the actor climbs Q(s, mu(s))."""
+        output = nets.actor(s, training=True)
+        losses = -nets.critic([s, self.policy.squash(output, random)])[:, 0]
+        if self.config.output_penalty:
+            losses += self.config.output_penalty * tf.reduce_mean(tf.square(output), -1)
+        return weighted_mean(losses, rows.weight)
 
     def exported_critic(self, agent: str) -> Critic:
         nets, spec = self.networks[agent], self.spec[agent]

@@ -60,6 +60,9 @@ class TeamConfig(AdamConfig, NoiseConfig, ReplayConfig):
             for agent in spec:
                 agent.require_bounds()
 
+    def most_agents(self) -> int:
+        return 64  # Shared networks or not, each critic reads every agent.
+
     def default_threads(self) -> int:
         return 0 if self.batch_size >= 1024 else 1
 
@@ -76,7 +79,7 @@ class MADDPGConfig(TeamConfig):
     )
 
     @property
-    def agent_class(self) -> str:  # type: ignore[override]
+    def agent_class(self) -> str:
         name = "inferred:InferringMADDPG" if self.infer_policies else "maddpg:MADDPG"
         return f"tf_agents_lite.agents.maddpg.{name}"
 

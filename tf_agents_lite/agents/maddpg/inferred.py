@@ -39,7 +39,7 @@ class PolicyModel(Stateful):
 
 
 class InferringMADDPG(MADDPG):
-    """`models[i][j]` is agent i's `PolicyModel` of agent j, for each j that i's critic sees."""
+    """`inferred[i][j]` is agent i's `PolicyModel` of agent j, for each j that i's critic sees."""
 
     config: MADDPGConfig
 
@@ -52,10 +52,10 @@ class InferringMADDPG(MADDPG):
             model = networks.build("inferred_actor", j, default, [(size,)], outputs)
             return PolicyModel(config, model, networks)
 
-        self.models = {
+        self.inferred = {
             i: {j: model_of(j) for j in seen if j != i} for i, seen in self._team.seen.items()
         }
-        if not any(self.models.values()):
+        if not any(self.inferred.values()):
             raise UserError("--infer_policies needs a critic that sees another agent.")
 
     def update(self, batch: dict[str, Transition], random: Random) -> Update:
@@ -64,7 +64,7 @@ class InferringMADDPG(MADDPG):
         newest = optree.tree_map(operator.itemgetter(-1), batch)
         for i, name in enumerate(self.spec.names):
             own = Metrics()
-            for j, model in self.models[name].items():
+            for j, model in self.inferred[name].items():
                 own |= self.model_step(model, j, newest[j])
 
             # Equation 8: a'_j comes from the target of i's model of j, and only a'_i from i itself.
@@ -76,7 +76,7 @@ class InferringMADDPG(MADDPG):
                 if j == name:
                     a_next.append(self.target_action(j, observation, random))
                 else:
-                    output = self.models[name][j].target(o_next[-1])
+                    output = self.inferred[name][j].target(o_next[-1])
                     a_next.append(actions.draw(output, actions.mask(observation), random))
 
             o = [self.inputs[j](draw[j].observation) for j in seen]

@@ -190,6 +190,12 @@ class MADDPG(Agent):
         values = [self._value(name, steps.observation, actions) for name in self.spec.names]
         return tf.reshape(tf.stack(values, -1), steps.reward.shape)
 
+    def state_value(
+        self, name: str, observation: ByAgent, action: ByAgent, state: Leaves
+    ) -> tf.Tensor:
+        vectors = {j: self._team.actions[j].vector_from_env(x) for j, x in action.items()}
+        return self._value(name, observation, vectors)
+
     def exported_critic(self, agent: str) -> Critic:
         """Takes each seen agent's observation and action, as AGENT_LEAF in a team."""
 

@@ -3,13 +3,13 @@
 import dataclasses
 
 from tf_agents_lite.errors import UserError
-from tf_agents_lite.interface.config import AdamConfig, RoundConfig
+from tf_agents_lite.interface.config import AdamConfig, RoundConfig, ScheduleConfig
 from tf_agents_lite.interface.specs import EnvSpec
 from tf_agents_lite.settings.options import option
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class MaskedACConfig(AdamConfig, RoundConfig):
+class MaskedACConfig(ScheduleConfig, AdamConfig, RoundConfig):
     algorithm = "masked_ac"
     agent_class = "tf_agents_lite.agents.masked_ac.masked_ac:MaskedActorCritic"
 
@@ -42,9 +42,6 @@ class MaskedACConfig(AdamConfig, RoundConfig):
     final_learning_rate_share: float = option(
         1.0, "The share of both step sizes that is left after --schedule_steps.", at_least=0
     )
-    schedule_steps: int = option(
-        1_000_000, "Environment steps that the schedules take.", at_least=1
-    )
     actor_weight_decay: float = option(
         0.01, "Added to the actor's gradient, per weight.", at_least=0
     )
@@ -74,8 +71,7 @@ class MaskedACConfig(AdamConfig, RoundConfig):
         player = spec.agents[0]
         if not spec.seats:
             raise UserError("it is no turn-based game, as openspiel/GAME and PettingZoo AEC are.")
-        if len(player.head_sizes) != 1 or player.continuous_size:
-            raise player.refuse("needs to have one Discrete action")
+        player.require_one_choice()
 
     @property
     def history(self) -> int:

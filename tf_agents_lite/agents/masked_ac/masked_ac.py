@@ -183,12 +183,20 @@ class MaskedActorCritic(Agent):
         q = nets.critic(full_view, training=False)
         return {"Q-values": q[played], "Probabilities": tf.exp(log_pi)[played]}
 
+    def state_value(
+        self, name: str, observation: ByAgent, action: ByAgent, state: Leaves
+    ) -> tf.Tensor:
+        """sum_a pi(a) Q(s, a)"""
+        q = self.exported_critic(name).value(observation[name])
+        decision = self.policy.act(name, observation[name], state, Random(0), Mode.GREEDY)
+        return tf.reduce_sum(decision.extras["probabilities"] * q, -1)
+
     def exported_critic(self, agent: str) -> Critic:
         nets = self.networks
         if nets.hidden_inputs:
             raise UserError(
-                "This critic sees the hidden cards, which never reach an export. "
-                "One trained with --nocritic_sees_hidden can be exported."
+                "This critic sees the hidden cards, which never reach an export or `value`. "
+                "Train with --nocritic_sees_hidden for one that does without them."
             )
         features = self.spec[agent].features
         return Critic(features, lambda inputs: nets.critic(nets.inputs(inputs), training=False))

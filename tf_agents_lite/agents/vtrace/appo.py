@@ -4,8 +4,8 @@ import tensorflow as tf
 
 from tf_agents_lite.agents.vtrace.config import APPOConfig
 from tf_agents_lite.agents.vtrace.impala import Impala, lag_metrics
-from tf_agents_lite.agents.vtrace.networks import OUTPUT, Unroll
 from tf_agents_lite.interface.agent import Metrics
+from tf_agents_lite.interface.unroll import OUTPUT, Unroll
 from tf_agents_lite.losses.policy_gradient import clipped_surrogate, masked_sum
 from tf_agents_lite.networks.source import regularization
 

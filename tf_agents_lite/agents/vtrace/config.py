@@ -4,7 +4,7 @@ import dataclasses
 from typing import TypeGuard
 
 from tf_agents_lite.errors import UserError
-from tf_agents_lite.interface.config import AdamConfig, UnrollConfig
+from tf_agents_lite.interface.config import AdamConfig, ScheduleConfig, UnrollConfig
 from tf_agents_lite.interface.specs import EnvSpec
 from tf_agents_lite.settings.options import option
 
@@ -12,7 +12,7 @@ ATARI_NETWORKS = ("shallow", "deep", "small")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class VTraceConfig(AdamConfig, UnrollConfig):
+class VTraceConfig(ScheduleConfig, AdamConfig, UnrollConfig):
     gamma: float = option(0.99, "The discount.", at_least=0, at_most=1)
     vtrace: bool = option(True, "Correct for the actor's lag. Without it every ratio counts as 1.")
     clip_rho: float | None = option(1.0, "The cap on the ratio in value targets.", above=0)
@@ -35,9 +35,6 @@ class VTraceConfig(AdamConfig, UnrollConfig):
     )
     learning_rate_decay: float = option(
         1.0, "Multiplies the step size over each million environment steps.", above=0, at_most=1
-    )
-    schedule_steps: int = option(
-        1_000_000, "Environment steps that the schedules take.", at_least=1
     )
     rmsprop_decay: float = option(0.99, "Decay of RMSProp's mean square.", at_least=0, at_most=1)
     rmsprop_epsilon: float = option(0.01, "RMSProp's epsilon, inside the root.", above=0)

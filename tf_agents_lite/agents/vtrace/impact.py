@@ -10,9 +10,10 @@ import tensorflow as tf
 
 from tf_agents_lite.agents.vtrace.config import ImpactConfig
 from tf_agents_lite.agents.vtrace.impala import Impala, lag_metrics
-from tf_agents_lite.agents.vtrace.networks import OUTPUT, PolicyValueNetwork, Unroll
+from tf_agents_lite.agents.vtrace.networks import PolicyValueNetwork
 from tf_agents_lite.interface.agent import Metrics
 from tf_agents_lite.interface.specs import EnvSpec
+from tf_agents_lite.interface.unroll import OUTPUT, Unroll
 from tf_agents_lite.losses.policy_gradient import clipped_surrogate, masked_mean
 from tf_agents_lite.networks.source import Networks, regularization
 from tf_agents_lite.networks.targets import move_target

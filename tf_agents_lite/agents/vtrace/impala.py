@@ -9,20 +9,14 @@ import keras
 import tensorflow as tf
 
 from tf_agents_lite.agents.vtrace.config import PredictiveConfig, VTraceConfig, uses_cpc
-from tf_agents_lite.agents.vtrace.networks import (
-    LAST_ACTION,
-    OUTPUT,
-    Pass,
-    PolicyValueNetwork,
-    Unroll,
-    cpc_layers,
-)
+from tf_agents_lite.agents.vtrace.networks import LAST_ACTION, Pass, PolicyValueNetwork, cpc_layers
 from tf_agents_lite.interface.agent import Agent, Critic, Metrics, Update
 from tf_agents_lite.interface.policy import LAST_REWARD, Decision, Mode, Policy
 from tf_agents_lite.interface.randomness import Random
 from tf_agents_lite.interface.spaces import ACTION, Leaves
 from tf_agents_lite.interface.specs import EnvSpec
 from tf_agents_lite.interface.steps import Steps
+from tf_agents_lite.interface.unroll import OUTPUT, Unroll
 from tf_agents_lite.losses.communication import cpc_loss
 from tf_agents_lite.losses.policy_gradient import masked_mean, masked_sum, normalized
 from tf_agents_lite.losses.vtrace import from_importance_weights

@@ -1,7 +1,6 @@
 """The network of a V-trace learner: a torso, an optional LSTM, and two linear heads."""
 
 import functools
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import keras
@@ -13,8 +12,8 @@ from tf_agents_lite.errors import UserError
 from tf_agents_lite.interface.compiled import merged
 from tf_agents_lite.interface.policy import LAST_REWARD
 from tf_agents_lite.interface.spaces import ACTION, Leaves
-from tf_agents_lite.interface.specs import AgentSpec, EnvSpec
-from tf_agents_lite.interface.steps import Steps
+from tf_agents_lite.interface.specs import AgentSpec
+from tf_agents_lite.interface.unroll import Unroll
 from tf_agents_lite.interface.variables import Stateful
 from tf_agents_lite.networks import layers
 from tf_agents_lite.networks.actions import SampledActions
@@ -23,7 +22,6 @@ from tf_agents_lite.networks.inputs import Inputs
 from tf_agents_lite.networks.source import Networks, blank_inputs
 
 HIDDEN, CELL, LAST_ACTION = "hidden", "cell", "last_action"
-OUTPUT = "output"  # Among a step's extras: the output of the network that acted.
 
 _SEEING = {
     "shallow": lambda image: layers.convolutions(image, [(16, 8, 4), (32, 4, 2)]),
@@ -31,37 +29,6 @@ _SEEING = {
     "deep": lambda image: layers.residual_stages(image, (16, 32, 32)),
     "pointwise": lambda image: layers.convolutions(image, [(6, 1, 1)]),
 }
-
-
-class Unroll(NamedTuple):
-    """What one network learns from, [T, B, ...]."""
-
-    observation: Leaves
-    next_observation: Leaves
-    extras: Leaves
-    reward: tf.Tensor
-    first: tf.Tensor
-    last: tf.Tensor
-    terminal: tf.Tensor
-    weight: tf.Tensor  # 0 on padding.
-    initial_state: Leaves  # [B, ...]
-
-    @classmethod
-    def of(cls, steps: Steps, spec: EnvSpec, names: Sequence[str]) -> "Unroll":
-        """These agents' steps, side by side as further unrolls."""
-        weight = tf.cast(steps.active, tf.float32)
-        by_name = steps.observation, steps.next_observation, steps.extras
-        by_column = steps.reward, steps.first, steps.last, steps.terminal, weight
-        own = [
-            [x[name] for x in by_name] + [x[..., spec.names.index(name)] for x in by_column]
-            for name in names
-        ]
-        state = optree.tree_map(lambda *x: tf.concat(x, 0), *map(steps.initial_state.get, names))
-        return cls._make([*optree.tree_map(lambda *x: tf.concat(x, 1), *own), state])
-
-    def log_prob(self, policy: ActionDistribution) -> tf.Tensor:
-        """Of the actions taken. It is 0 on padding, whose action the mask may forbid."""
-        return tf.where(self.weight > 0, policy.log_prob(self.extras[ACTION]), 0.0)
 
 
 class Pass(NamedTuple):

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from tf_agents_lite.buffers.stores.sqlite import SQLiteStore
 from tf_agents_lite.buffers.stores.store import TrajectoryStore
+from tf_agents_lite.errors import UserError
 from tf_agents_lite.settings.folder import RunFolder
+from tf_agents_lite.settings.secrets import HIDDEN, with_variables
 
 
 def run_id(root: Path) -> str:
@@ -21,4 +23,9 @@ def open_store(address: str, root: Path, run: str) -> TrajectoryStore:
         return SQLiteStore(RunFolder(root).trajectories)
     from tf_agents_lite.buffers.stores.mongo import MongoStore
 
-    return MongoStore(address, run)
+    if HIDDEN in address:
+        raise UserError(
+            "A run's flags.cfg keeps no password. Give --trajectory_store again, in full or with "
+            "${env:NAME} for the password."
+        )
+    return MongoStore(with_variables(address, "trajectory_store"), run)

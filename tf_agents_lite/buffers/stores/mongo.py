@@ -8,13 +8,12 @@ import contextlib
 import uuid
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import unquote
 
 import numpy as np
 
 from tf_agents_lite.buffers.stores.store import FIELDS, Columns, TrajectoryStore, checked
 from tf_agents_lite.errors import UserError, import_extra
-from tf_agents_lite.settings.options import hide_passwords
+from tf_agents_lite.settings.secrets import hide_secrets, scrubbed
 
 pymongo = import_extra("pymongo", "mongo")
 
@@ -83,11 +82,7 @@ class MongoStore(TrajectoryStore):
             password = self._url.rpartition("@")[0].partition("://")[2].partition(":")[2]
             if password and isinstance(error, pymongo.errors.ConfigurationError | ValueError):
                 cause = "The URL is malformed. Percent-encode any @ : / ? or % in its password"
-            elif password == "***":
-                cause += ". A run's flags.cfg keeps no password, so give the flag again"
-            elif password:
-                cause = cause.replace(password, "***").replace(unquote(password), "***")
             # No chained cause, since it may quote the URL.
             raise UserError(
-                f"Cannot use --trajectory_store={hide_passwords(self._url)}: {cause}"
+                scrubbed(f"Cannot use --trajectory_store={hide_secrets(self._url)}: {cause}")
             ) from None

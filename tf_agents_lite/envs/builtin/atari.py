@@ -10,6 +10,7 @@ import numpy as np
 from tf_agents_lite.envs.base import Environment
 from tf_agents_lite.envs.factory import EnvRequest
 from tf_agents_lite.envs.gymnasium_adapter import GymnasiumEnvironment
+from tf_agents_lite.envs.world import enlarged
 from tf_agents_lite.errors import UserError, import_extra
 from tf_agents_lite.interface.spaces import OBSERVATION
 from tf_agents_lite.interface.specs import SOLE_AGENT
@@ -18,6 +19,7 @@ from tf_agents_lite.settings.presets import nearest
 
 # Rewards and episodes stay whole here, so that scores are those of whole games.
 _FIXED = {"reward_clipping": False, "episodic_life": False, "life_loss_info": False}
+_MOST_FRAMES, _FRAMES_PER_SECOND = 108_000, 60
 _SET_HERE = {*_FIXED, "game", "num_envs", "batch_size", "autoreset_mode"}
 
 
@@ -25,7 +27,9 @@ class Atari(GymnasiumEnvironment):
     """A lost life ends the learner's episode, and the game goes on."""
 
     def __init__(self, vector: Any, settings: dict[str, Any], end_on_life_loss: bool) -> None:
-        super().__init__(vector)
+        skip = settings.get("frameskip", 4)
+        super().__init__(vector, settings.get("max_num_frames_per_episode", _MOST_FRAMES) // skip)
+        self.frames_per_second = _FRAMES_PER_SECOND / skip
         self._end_on_life_loss = end_on_life_loss
         listed = ", ".join(f"{name}={value!r}" for name, value in settings.items())
         self.spec = dataclasses.replace(
@@ -48,7 +52,7 @@ class Atari(GymnasiumEnvironment):
 
     def render(self) -> np.ndarray:
         frame = self._shown.observation[SOLE_AGENT][OBSERVATION][0, -1]
-        return frame if frame.ndim == 3 else np.stack([frame] * 3, -1)
+        return enlarged(frame if frame.ndim == 3 else np.stack([frame] * 3, -1))
 
 
 def make(name: str, request: EnvRequest) -> Environment:

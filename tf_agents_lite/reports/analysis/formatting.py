@@ -3,9 +3,21 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from tf_agents_lite.reports.analysis import statistics
-from tf_agents_lite.reports.inputs.measures import Measure
+from tf_agents_lite.reports.inputs.measures import Measure, step_of, window_of
 from tf_agents_lite.reports.inputs.published import Citation, Figure
 from tf_agents_lite.reports.scores.runs import Run
+
+_WORDS = {
+    "return_mean": "mean return",
+    "return_std": "standard deviation of the return",
+    "return_sum": "return summed over agents",
+    "return_best_agent": "return of the best agent",
+    "return_by_agent": "return",
+    "nash_conv": "NashConv",
+    "q_estimate": "estimated Q",
+    "is_success": "success rate",
+    "memory_mb": "memory in MB",
+}
 
 
 def number(value: float | None) -> str:
@@ -35,6 +47,21 @@ def with_interval(estimate: statistics.Estimate, shown: Callable[[float], str] =
     if low is None or high is None:
         return shown(value)
     return f"{shown(value)} [{shown(low)}, {shown(high)}]"
+
+
+def in_words(key: str) -> str:
+    """A measure or a series as a caption would name it: `eval/return_mean` is "Mean return"."""
+    if window := window_of(key):
+        return f"{in_words(window[0])}, last {window[1]:,} episodes"
+    if at := step_of(key):
+        return f"{in_words(at[0])} at step {at[1]:,}"
+    terms = []
+    for term in key.split(" - "):
+        name, *whose = term.removeprefix("eval/").removeprefix("train/").split("/")
+        words = ", ".join(part.replace("_", " ") for part in (_WORDS.get(name, name), *whose))
+        terms.append(words + " in training" * term.startswith("train/"))
+    text = " minus ".join(terms)
+    return text[:1].upper() + text[1:]
 
 
 def directed(measure: Measure) -> str:

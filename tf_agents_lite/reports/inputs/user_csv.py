@@ -9,9 +9,16 @@ import numpy as np
 
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.reports.inputs.csv_numbers import MARKS, is_missing, proven_marks, read_number
-from tf_agents_lite.reports.inputs.csv_table import CsvTable, plain_words, read_csv_table
+from tf_agents_lite.reports.inputs.csv_table import CsvTable, by_headings, plain_words, read_cells
+from tf_agents_lite.reports.inputs.logged_curves import (
+    CLOCK,
+    EPISODE_LENGTH,
+    read_logged,
+    reader_for,
+)
 from tf_agents_lite.reports.inputs.measures import plain_measure
 from tf_agents_lite.reports.inputs.published import Figure, OutsideCurve, Published
+from tf_agents_lite.reports.scores.metrics import thin
 
 _HEADINGS = {
     "value": ("value", "score", "return", "reward"),
@@ -46,13 +53,22 @@ class _Subject(NamedTuple):
 def read_user_csv(path: Path, decimal: str | None = None) -> tuple[Published, list[str]]:
     """Returns what the file holds, and notes on what in it was not used."""
     columns = {heading: column for column, headings in _HEADINGS.items() for heading in headings}
-    table = read_csv_table(path, columns, required="value")
+
+    def fit(headings: list[str]) -> int:
+        known = [columns.get(plain_words(heading)) for heading in headings]
+        if reader_for(headings):
+            return len(headings)
+        return sum(map(bool, known)) if "value" in known else 0
+
+    cells = read_cells(path, fit, f"a column named one of: {', '.join(_HEADINGS['value'])}")
+    logged = reader_for(cells.headings)
+    table = read_logged(path, cells, logged) if logged else by_headings(path, cells, columns)
     marks = _possible_marks(table, decimal)
     points: dict[_Subject, dict[str, list[_Point]]] = collections.defaultdict(dict)
     sources: dict[_Subject, str] = {}
-    empty = []
-    notes = [f"columns not used: {', '.join(table.ignored)}"] if table.ignored else []
-    for line, row in table.rows.items():
+    empty, notes = [], list(table.notes)
+    steps_so_far, started = 0.0, None
+    for line, row in table.rows:
         if is_missing(row["value"]):
             empty.append(str(line))
             continue
@@ -64,6 +80,12 @@ def read_user_csv(path: Path, decimal: str | None = None) -> tuple[Published, li
             raise UserError(f"{place}: the name is empty. Repeat it on every row.")
         value, *others = (_number(row.get(column, ""), column, marks, place) for column in _NUMERIC)
         assert value is not None
+        if EPISODE_LENGTH in row:
+            steps_so_far += _number(row[EPISODE_LENGTH], "env_steps", marks, place) or 0
+            others[0] = steps_so_far
+        if (clock := _number(row.get(CLOCK, ""), "wall time", marks, place)) is not None:
+            started = started or clock
+            others[1] = clock - started
         subject = _Subject(
             row.get("name", path.stem), row.get("env") or None, row.get("measure") or None
         )
@@ -75,7 +97,9 @@ def read_user_csv(path: Path, decimal: str | None = None) -> tuple[Published, li
     for subject, by_seed in points.items():
         source, seeds = sources[subject] or path.name, list(by_seed.values())
         try:
-            if any(len(seed) > 1 for seed in seeds):
+            if logged:
+                curves.append(_thinned(_curve(subject, source, [_latest(seeds[0])])))
+            elif any(len(seed) > 1 for seed in seeds):
                 curves.append(_curve(subject, source, seeds))
             else:
                 figures.append(_figure(subject, source, [seed[0] for seed in seeds]))
@@ -93,7 +117,7 @@ def read_user_csv(path: Path, decimal: str | None = None) -> tuple[Published, li
 def _possible_marks(table: CsvTable, decimal: str | None) -> set[str]:
     if decimal:
         return {MARKS[decimal]}
-    texts = [row[column] for row in table.rows.values() for column in _NUMERIC if column in row]
+    texts = [row[column] for _, row in table.rows for column in (*_NUMERIC, CLOCK) if column in row]
     if len(proven := proven_marks(texts)) == 1:
         return proven
     # Programs that separate with commas write decimal points, unless they quote the numbers.
@@ -169,3 +193,17 @@ def _curve(subject: _Subject, source: str, seeds: list[list[_Point]]) -> Outside
         values=tuple(values.tolist()),
         wall_seconds=None if np.isnan(seconds).any() else tuple(seconds.tolist()),
     )
+
+
+def _latest(points: list[_Point]) -> list[_Point]:
+    """A log may have a step twice, after a restart or when several episodes end together."""
+    return list({point.env_steps: point for point in points}.values())
+
+
+def _thinned(curve: OutsideCurve) -> OutsideCurve:
+    """As our own runs' curves are, since a log may have a point for each episode."""
+    seconds = curve.wall_seconds or np.zeros(len(curve.values))
+    columns = curve.env_steps, seconds, curve.values, np.ones(len(curve.values))
+    thinned = thin(*map(np.array, columns))._asdict()
+    kept = {name: tuple(x) for name, x in thinned.items() if getattr(curve, name)}
+    return curve.model_copy(update=kept)

@@ -1,4 +1,4 @@
-"""Learning curves, and profiles such as success against radius, as PNG."""
+"""Learning curves, and profiles such as success against radius, as PNG or PDF."""
 
 import contextlib
 import io
@@ -20,7 +20,7 @@ from PIL import Image
 
 from tf_agents_lite import files
 from tf_agents_lite.reports.analysis import statistics
-from tf_agents_lite.reports.analysis.formatting import short
+from tf_agents_lite.reports.analysis.formatting import in_words, short
 from tf_agents_lite.reports.analysis.tables import Filled
 from tf_agents_lite.reports.analysis.tasks import Row, Task
 from tf_agents_lite.reports.inputs.measures import series_of
@@ -67,13 +67,34 @@ def draw_row_by_row(panels: Sequence[Panel | ProfilePanel]) -> bytes:
     return draw(panels, 2 if len(panels) == 4 else min(len(panels), 3))
 
 
+class _Figure(Figure):
+    def _repr_png_(self) -> bytes:
+        """So that a notebook shows it without pyplot."""
+        return rendered(self, "png")
+
+
 def draw(panels: Sequence[Panel | ProfilePanel], columns: int) -> bytes:
+    image = Image.open(io.BytesIO(rendered(figure_of(panels, columns), "png"))).convert("RGB")
+    # A palette makes the file a third of the size, which matters in a repository.
+    small = image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    small.save(png := io.BytesIO(), "png")
+    return png.getvalue()
+
+
+def rendered(figure: Figure, kind: str) -> bytes:
+    # Journals refuse matplotlib's default Type 3 fonts.
+    with matplotlib.style.context([_STYLE, {"pdf.fonttype": 42}]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # The tables have the name.
+        figure.savefig(drawn := io.BytesIO(), format=kind)
+    return drawn.getvalue()
+
+
+def figure_of(panels: Sequence[Panel | ProfilePanel], columns: int) -> Figure:
     """A grid of panels. Panels of a single task share a legend; else each has its own."""
     rows = math.ceil(len(panels) / columns)
     one_task = all(panel.task is panels[0].task for panel in panels)
-    with matplotlib.style.context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")  # The tables have the name.
-        figure = Figure()
+    with matplotlib.style.context(_STYLE):
+        figure = _Figure()
         legends = []
         for index, panel in enumerate(panels, 1):
             axes = figure.add_subplot(rows, columns, index)
@@ -98,12 +119,7 @@ def draw(panels: Sequence[Panel | ProfilePanel], columns: int) -> bytes:
             figure.legend(shared.values(), labels, loc="outside lower center", ncols=across)
             height += 0.2 * math.ceil(len(labels) / across)
         figure.set_size_inches(min(5.2 * columns, 13), height)
-        figure.savefig(drawn := io.BytesIO(), format="png")
-    png = io.BytesIO()
-    # A palette makes the file a third of the size, which matters in a repository.
-    image = Image.open(drawn).convert("RGB")
-    image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(png, "png")
-    return png.getvalue()
+    return figure
 
 
 def write_plots(plots: Mapping[str, bytes], folder: Path, *ours: str) -> None:
@@ -126,7 +142,7 @@ def _draw_panel(axes: Axes, panel: Panel) -> Legend:
     if randoms:
         legend["random policy"] = axes.axhline(float(np.mean(randoms)), color=_GREY, linestyle=":")
     axes.set_xlim(left=0)
-    axes.set_ylabel(textwrap.fill(panel.series, 36))
+    axes.set_ylabel(textwrap.fill(in_words(panel.series), 36))
     unit, size, right = "environment steps", 1, axes.get_xlim()[1]
     if panel.axis == "wall_seconds":
         unit, size = next((u for u in _TIME_UNITS if right >= 3 * u[1]), _TIME_UNITS[-1])

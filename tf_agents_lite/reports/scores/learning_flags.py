@@ -1,18 +1,24 @@
 """The flags that decide what a run learns. Runs are seeds of one thing only if these agree."""
 
 import contextlib
+import json
 from collections.abc import Mapping, Sequence
 
 from tf_agents_lite.agents.registry import algorithms
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.settings.flagfile import read_flagfile
 from tf_agents_lite.settings.folder import RunFolder
-from tf_agents_lite.settings.options import Option, hide_passwords
+from tf_agents_lite.settings.options import Option
 from tf_agents_lite.settings.resolve import options_of
 from tf_agents_lite.settings.run import RunConfig
+from tf_agents_lite.settings.secrets import hide_secrets
 
 # A run may resume with other values of these, yet they change what it learns.
-_RESUMABLE_BUT_DECISIVE = ("num_env_steps", "init_from", "num_actors")
+_RESUMABLE_BUT_DECISIVE = (
+    *("num_env_steps", "num_episodes", "stop_at_return", "schedule_steps", "init_from"),
+    *("num_actors", "eval_env_kwargs", "max_eval_episode_steps"),
+)
+DIGESTS = ("code", "models")  # Of the user's own, from run.json. No flag shows them.
 
 
 def read_flags(folder: RunFolder) -> dict[str, str]:
@@ -27,12 +33,15 @@ def learning_flags(flags: Mapping[str, str]) -> dict[str, str]:
     learning |= flags
     for name, option in options.items():
         with contextlib.suppress(UserError):  # Another version may have allowed the value.
-            learning[name] = option.format(option.parse(learning[name]))
+            value = option.parse(learning[name])
+            # Format 1 stored a dict's keys sorted.
+            sorted_keys = json.loads(json.dumps(value, sort_keys=True))
+            learning[name] = option.show(sorted_keys if isinstance(value, dict) else value)
         if name == "seed" or (option.resumable and name not in _RESUMABLE_BUT_DECISIVE):
             del learning[name]
     if learning["init_from"] != "none":
         learning["init_from"] = "another run"  # Each seed may start from its own folder.
-    return {name: hide_passwords(value) for name, value in sorted(learning.items())}
+    return {name: x if name in options else hide_secrets(x) for name, x in sorted(learning.items())}
 
 
 def differing_names(flag_sets: Sequence[Mapping[str, str]]) -> list[str]:

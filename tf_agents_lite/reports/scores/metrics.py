@@ -24,7 +24,7 @@ def add_metrics(run: Run, series: Collection[str], measures: Collection[str]) ->
     # Keyed by step, so that a step logged again after a resume counts once.
     points: dict[str, dict[float, tuple[float, ...]]] = {name: {} for name in wanted}
     not_finite = set()
-    for row in _rows(RunFolder(run.folder).metrics, run.remarks):
+    for row in read_rows(RunFolder(run.folder).metrics, run.remarks):
         step = row["env_steps"]
         if not run.finished:
             run.env_steps = int(step)
@@ -70,7 +70,7 @@ def mean_of_last(values: np.ndarray, episodes: np.ndarray, count: int) -> float:
     return float(np.average(values, weights=np.clip(count - later, 0, episodes)))
 
 
-def _rows(path: Path, remarks: list[str]) -> Iterator[dict[str, Any]]:
+def read_rows(path: Path, remarks: list[str]) -> Iterator[dict[str, Any]]:
     bad, number = [], 0
     try:
         with path.open(encoding="utf-8", errors="replace") as file:

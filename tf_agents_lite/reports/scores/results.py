@@ -7,7 +7,7 @@ import statistics
 from collections.abc import Iterable
 
 from tf_agents_lite.reports.inputs.measures import series_of, value_of
-from tf_agents_lite.reports.scores.learning_flags import differing_names
+from tf_agents_lite.reports.scores.learning_flags import DIGESTS, differing_names
 from tf_agents_lite.reports.scores.runs import FoundRun, Run
 
 SIDES = "sides"  # The flag that only a pairing has.
@@ -88,5 +88,11 @@ def group_runs(found: Iterable[FoundRun]) -> tuple[list[Result], list[str]]:
                 ]
                 shown = ["algorithm"] * ("algorithm" in names) + differing_names(rivals)
                 result.distinction = " ".join(f"{n}={result.flags.get(n, 'unset')}" for n in shown)
-            notes.append(f"Runs named {name} differ in --{', --'.join(names)}, so are kept apart.")
+            notes.append(
+                f"Runs named {name} differ in {', '.join(map(_shown, names))}, so are kept apart."
+            )
     return [result for namesakes in by_name.values() for result in namesakes.values()], notes
+
+
+def _shown(name: str) -> str:
+    return f"their {name}" if name in (*DIGESTS, "config_class") else f"--{name}"

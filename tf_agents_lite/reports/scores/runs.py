@@ -10,8 +10,13 @@ from typing import Any, NamedTuple
 from tf_agents_lite import files
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.reports.scores import failures
-from tf_agents_lite.reports.scores.learning_flags import default_name, learning_flags, read_flags
-from tf_agents_lite.settings.folder import RunFolder, check_format
+from tf_agents_lite.reports.scores.learning_flags import (
+    DIGESTS,
+    default_name,
+    learning_flags,
+    read_flags,
+)
+from tf_agents_lite.settings.folder import RunFolder, check_format, is_complete
 
 DIRTY = "-dirty"  # What git adds to the commit of a tree with uncommitted changes.
 
@@ -67,17 +72,21 @@ def read_run(path: Path) -> FoundRun:
     flags = read_flags(folder)
     learning = learning_flags(flags)
     manifest = folder.read_manifest() if folder.manifest.exists() else {}
-    # Networks passed from Python change what is learned, though no flag shows them.
-    if networks := manifest.get("networks"):
-        learning["networks"] = ",".join(networks)
+    learning |= {name: manifest[name] for name in DIGESTS if manifest.get(name)}
+    if manifest.get("networks") and "models" not in learning:  # Format 1 has only their roles.
+        learning["models"] = ",".join(manifest["networks"])
+    if named := manifest.get("config_class"):  # It may have a built-in algorithm's name.
+        learning["config_class"] = named.partition(":")[2]
     try:
         run = Run(int(flags.get("seed", 0)), folder=path)
-        budget = int(learning["num_env_steps"])
+        int(learning["num_env_steps"])
     except ValueError as error:
         raise UserError(f"Cannot read {folder.flags}: {error}") from None
     try:
         if folder.summary.exists():
-            _add_summary(run, check_format(files.read_json(folder.summary), folder.summary), budget)
+            _add_summary(
+                run, check_format(files.read_json(folder.summary), folder.summary), learning
+            )
         # The summary has the tree at the run's end, but the code was loaded at its start.
         if run.finished and DIRTY in str(manifest.get("commit")):
             run.setup["commit"] = manifest["commit"]
@@ -118,10 +127,10 @@ def _run_folders(roots: Sequence[Path]) -> list[Path]:
     return list(folders.values())
 
 
-def _add_summary(run: Run, summary: dict[str, Any], budget: int) -> None:
+def _add_summary(run: Run, summary: dict[str, Any], flags: dict[str, str]) -> None:
     if finite(summary.get("env_steps")) is None:
         raise UserError("its summary.json has no env_steps")
-    if summary["env_steps"] < budget:  # Left from before the budget was raised.
+    if not is_complete(summary, flags):  # Left from before the budget was raised.
         return
     run.finished = True
     run.env_steps = int(summary["env_steps"])

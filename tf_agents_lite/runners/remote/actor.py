@@ -20,6 +20,7 @@ from tf_agents_lite.interface.variables import named_variables
 from tf_agents_lite.runners.collector import make_collector
 from tf_agents_lite.runs import loading
 from tf_agents_lite.settings.run import RunConfig
+from tf_agents_lite.settings.user_code import import_modules
 
 
 class Delivery(NamedTuple):
@@ -61,7 +62,9 @@ class Actor:
         seed: int,
     ) -> None:
         """`store` is the run's folder and id, if this rank is to write its rounds itself."""
-        env = make_env(loading.env_request(run, config.num_envs))
+        import_modules(run.imports)
+        networks = loading.user_networks(run.networks or networks)
+        env = make_env(loading.training_request(run, config))
         weakref.finalize(self, env.close)
         policy = loading.build_agent(config, env.spec, run.seed, networks).policy
         self._spec, self._rank, self._variables = env.spec, rank, named_variables(policy)

@@ -4,7 +4,6 @@ import collections
 import contextlib
 import dataclasses
 import queue
-import sys
 import threading
 import time
 import traceback
@@ -12,9 +11,10 @@ from collections.abc import Callable
 from typing import Any
 
 from tf_agents_lite.cluster import RemoteObject, as_user_error, worker_threads
-from tf_agents_lite.errors import UserError
+from tf_agents_lite.errors import UserError, warn
 from tf_agents_lite.runners.remote.actor import Delivery
 from tf_agents_lite.settings.run import RunConfig
+from tf_agents_lite.settings.secrets import scrubbed
 
 START_SECONDS = 180  # Beyond the timeout, for importing and compiling.
 _FORGIVEN_AFTER = 100  # Deliveries in a row that clear a rank's failures.
@@ -122,9 +122,7 @@ class Fleet:
                 f"--actor_restarts={self._run.actor_restarts}. The last time:\n{cause}"
             )
         self.restarts += 1
-        print(
-            f"warning: Actor {rank.number} is replaced. {cause.splitlines()[-1]}", file=sys.stderr
-        )
+        warn(scrubbed(f"Actor {rank.number} is replaced. {cause.splitlines()[-1]}"))
 
     def _restart_worker(self, worker: str) -> None:
         """Only its nanny can end a hung thread. A worker without one is not used again."""

@@ -48,7 +48,7 @@ class RemoteRunner(Runner):
         # A file in the run folder is out of another machine's reach.
         reachable = not run.scheduler or getattr(agent.config, "trajectory_store", "") != "sqlite"
         store = (root.resolve(), run_id(root)) if reachable else None
-        self._setup = run, agent.config, dict(networks), store
+        self._setup = run, agent.config, {} if run.networks else dict(networks), store
         self._fleet = Fleet(client, run, self._spawn)
         self._lag_limit = run.actor_lag_limit or _LAG_TURNS * run.num_actors
         self._spawned = self._deliveries = self._dropped = 0
@@ -81,6 +81,7 @@ class RemoteRunner(Runner):
             self._agent.policy.env_steps.assign(self.env_steps)
             self._ask_idle_actors()  # So that it acts while the learner learns.
         except UserError as error:
+            self.acting_failed = True
             raise ActorsFailed(str(error)) from None
         if not fresh:
             self._dropped += 1

@@ -1,0 +1,131 @@
+"""The options of PPO and MAPPO. The defaults are those of their papers."""
+
+import dataclasses
+
+from tf_agents_lite.errors import UserError
+from tf_agents_lite.interface.config import AdamConfig, ScheduleConfig, UnrollConfig
+from tf_agents_lite.interface.specs import EnvSpec
+from tf_agents_lite.settings.options import option
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PPOConfig(ScheduleConfig, AdamConfig, UnrollConfig):
+    algorithm = "ppo"
+    agent_class = "tf_agents_lite.agents.ppo.ppo:PPO"
+
+    num_envs: int = 1
+    unroll_length: int = 2_048
+    adam_epsilon: float = 1e-5
+
+    epochs: int = option(10, "Passes over each rollout.", at_least=1)
+    batch_size: int | None = option(
+        64, "Steps in each minibatch. With none, the whole rollout is one minibatch.", at_least=1
+    )
+    gamma: float = option(0.99, "The discount factor.", at_least=0, at_most=1)
+    gae_lambda: float = option(
+        0.95, "Lambda of generalised advantage estimation.", at_least=0, at_most=1
+    )
+    clip_param: float = option(0.2, "How far from 1 the probability ratio may go.", above=0)
+    final_clip_param: float | None = option(
+        None, "The value of --clip_param after --schedule_steps, reached linearly.", at_least=0
+    )
+    value_clip: float | None = option(
+        None, "How far a value may move from its value before the update.", above=0
+    )
+    huber_delta: float | None = option(
+        None, "The value error beyond which the value loss grows only linearly.", above=0
+    )
+    value_coeff: float = option(0.5, "Weight of the value loss.", at_least=0)
+    entropy_coeff: float = option(0.0, "Weight of the entropy bonus.", at_least=0)
+    normalize_advantages: bool = option(True, "Standardise the advantages of each minibatch.")
+    normalize_rewards: bool = option(
+        False, "Divide rewards by the running standard deviation of the discounted return."
+    )
+    normalize_values: bool = option(
+        False, "The critic learns returns standardised by their running mean and variance."
+    )
+    learning_rate: float = option(3e-4, "Adam's learning rate at the start.", at_least=0)
+    final_learning_rate: float | None = option(
+        None, "The learning rate after --schedule_steps, reached linearly.", at_least=0
+    )
+    clip_norm: float | None = option(0.5, "The largest global norm of the gradient.", above=0)
+
+    network: str = option(
+        "auto",
+        "auto gives images to DQN's convolutions, and dense flattens them.",
+        choices=("auto", "dense"),
+    )
+    hidden_sizes: tuple[int, ...] = option(
+        (64, 64), "Widths of the dense layers of the actor and of the critic.", at_least=1
+    )
+    activation: str = option("tanh", "The dense layers' activation.", choices=("relu", "tanh"))
+    layer_norm: bool = option(False, "Add layer normalisation after each dense layer.")
+    lstm_size: int = option(0, "Width of the actor's LSTM; 0 is no LSTM.", at_least=0)
+    chunk_length: int | None = option(
+        None,
+        "Steps that the LSTM is unrolled for in an update. By default --unroll_length, or the "
+        "largest divisor of it that fits a minibatch.",
+        at_least=1,
+    )
+    initial_log_std: float = option(
+        0.0, "Log standard deviation of Box actions at the start.", at_least=-10, at_most=2
+    )
+    share_networks: bool = option(False, "Several agents use one actor and one critic.")
+    sample_in_evaluation: bool = option(False, "Evaluate by sampling actions, and not greedily.")
+
+    def validate(self) -> None:
+        if self.chunk_length and not self.lstm_size:
+            raise UserError("--chunk_length needs --lstm_size.")
+        if self.unroll_length % self.chunk or (self.batch_size or self.chunk) < self.chunk:
+            raise UserError(
+                f"--chunk_length={self.chunk} must divide --unroll_length={self.unroll_length}, "
+                "and be at most --batch_size."
+            )
+
+    def check_env(self, spec: EnvSpec) -> None:
+        if spec.seats and self.normalize_rewards:
+            raise UserError("its players take turns. --normalize_values scales such games.")
+        if self.share_networks:
+            spec.require_same_spaces("share_networks")
+
+    @property
+    def chunk(self) -> int:
+        """The steps that stay together when a rollout is shuffled."""
+        if self.chunk_length or not self.lstm_size:
+            return self.chunk_length or 1
+        most = min(self.unroll_length, self.batch_size or self.unroll_length)
+        return next(x for x in range(most, 0, -1) if self.unroll_length % x == 0)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class MAPPOConfig(PPOConfig):
+    algorithm = "mappo"
+    agent_class = "tf_agents_lite.agents.ppo.mappo:MAPPO"
+
+    num_envs: int = 128
+    unroll_length: int = 25
+    batch_size: int | None = None
+    learning_rate: float = 7e-4
+    entropy_coeff: float = 0.01
+    value_clip: float | None = 0.2
+    huber_delta: float | None = 10.0
+    normalize_values: bool = True
+    clip_norm: float | None = 10.0
+    layer_norm: bool = True
+
+    use_state: bool = option(
+        True,
+        "The critic sees the environment's state(), if it has one. Otherwise it sees every "
+        "agent's observation.",
+    )
+
+    def check_env(self, spec: EnvSpec) -> None:
+        spec.require_simultaneous()
+        super().check_env(spec)
+
+    def most_agents(self) -> int:
+        return 64  # Shared networks or not, each critic reads every agent.
+
+    @property
+    def reads_state(self) -> bool:
+        return self.use_state

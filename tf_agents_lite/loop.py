@@ -1,0 +1,277 @@
+"""Does the periodic work between a runner's rounds: logs, evaluations and checkpoints."""
+
+import contextlib
+import dataclasses
+import math
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from tf_agents_lite import files
+from tf_agents_lite.assembly import assemble
+from tf_agents_lite.errors import Interrupted, UserError, warn
+from tf_agents_lite.evaluation.baselines import RandomPolicy
+from tf_agents_lite.evaluation.evaluator import merit
+from tf_agents_lite.evaluation.sources import require_same_spaces
+from tf_agents_lite.interface.config import AgentConfig, ScheduleConfig
+from tf_agents_lite.interface.seeds import derive_seed
+from tf_agents_lite.interface.variables import read_arrays
+from tf_agents_lite.networks.source import UserNetworks
+from tf_agents_lite.runs import loading, run_folder
+from tf_agents_lite.runs.checkpoints import AGENT, TRAINING, Checkpoints, opened, read_state
+from tf_agents_lite.runs.fingerprints import code_digest
+from tf_agents_lite.runs.progress import Progress
+from tf_agents_lite.runs.provenance import device, provenance
+from tf_agents_lite.runs.resuming import check_networks
+from tf_agents_lite.runs.signals import StopRequest
+from tf_agents_lite.settings.folder import FORMAT_VERSION, RunFolder
+from tf_agents_lite.settings.run import RunConfig
+from tf_agents_lite.settings.secrets import hide_secrets
+
+# Is told of a "log", an "evaluation" or a "checkpoint", and returns whether to stop.
+Listener = Callable[[str, dict[str, Any]], bool]
+
+
+class TrainingLoop:
+    def __init__(
+        self,
+        run: RunConfig,
+        config: AgentConfig,
+        folder: RunFolder,
+        networks: UserNetworks,
+        cleanup: contextlib.ExitStack,
+        started: tuple[float, float],
+    ) -> None:
+        """Builds everything and restores the last checkpoint. `cleanup` gets what needs closing."""
+        self._run, self._folder = run, folder
+        self._checkpoints = Checkpoints(folder.checkpoints)
+        self._best = Checkpoints(folder.best, (AGENT,))
+        if files.numbered(folder.checkpoints):
+            check_networks(folder, networks)
+        self._parts = parts = assemble(run, config, folder, networks, cleanup)
+        self.agent, self._runner = parts.agent, parts.runner
+
+        saved = self._restore()
+        self.saved_steps = int(saved.get("env_steps", 0))
+        self._latest_return = saved.get("eval_return")
+        self._logged = True  # --num_episodes is checked at rows of metrics, and at a resume.
+        self._best_merit = self._best_so_far() if saved else -math.inf
+        self._digests = {"code": code_digest(run, config), "models": parts.models_digest}
+        manifest = folder.read_manifest() if saved else {}
+        self._own = {name: manifest.get(name, now) for name, now in self._digests.items()}
+        self._own["networks"] = sorted(networks)
+        if not saved:
+            files.remove(folder.best)  # An earlier run's, which never reached a checkpoint.
+            self._record()
+        if run.progress:
+            print(f"Training on {device()}.", file=sys.stderr)
+        self._progress = Progress(run, folder, self.agent.spec.players, saved, started)
+        cleanup.callback(self._progress.close)
+
+    @property
+    def env_steps(self) -> int:
+        return self._progress.env_steps
+
+    def learn(self, budget: int, listener: Listener, finish: bool) -> dict[str, Any]:
+        """Runs until `budget` steps in all, and saves. `finish` exports, and gives the summary."""
+        self._run = dataclasses.replace(self._run, num_env_steps=budget)
+        self._listener, self._told_to_stop = listener, False
+        if self._goes_on():
+            self._check_schedule()
+            self._note_other_code()
+            self._record()
+        with self._progress.running(budget):
+            with StopRequest() as stop:
+                while not stop.signals and self._goes_on():
+                    before = self.env_steps
+                    self._run_until(self._next_pause(before), stop)
+                    with self._saving_on_error(lambda: True):
+                        self._periodic_work(before)
+                self._save()
+            if stop.signals:
+                raise Interrupted(
+                    f"Stopped by {stop.signals[0]} at step {self.env_steps}, with a checkpoint. "
+                    f"The same command with --root_dir={self._folder.root} resumes."
+                )
+            if self._told_to_stop:
+                self._run = dataclasses.replace(self._run, num_env_steps=self.env_steps)
+            self._progress.close_bar()
+            summary = self._finish() if finish else {}
+        self._record()  # After the summary, so that new scoring flags never stand by an old score.
+        return summary
+
+    def _goes_on(self) -> bool:
+        stopped = self._told_to_stop or self._stopped_by()
+        return self.env_steps < self._run.num_env_steps and not stopped
+
+    def _stopped_by(self) -> dict[str, str]:
+        """The flags whose early stop is reached."""
+        episodes = self._progress.episodes if self._logged else None
+        reached = {"num_episodes": episodes, "stop_at_return": self._latest_return}
+        return {
+            name: str(goal)
+            for name, value in reached.items()
+            if value is not None
+            and (goal := getattr(self._run, name)) is not None
+            and value >= goal
+        }
+
+    def _next_pause(self, env_steps: int) -> int:
+        """The next step at which a row of metrics, an evaluation or a checkpoint is due."""
+        run = self._run
+        periods = run.log_period_steps, run.eval_period_steps, run.checkpoint_period_steps
+        return min(run.num_env_steps, *((env_steps // x + 1) * x for x in periods if x))
+
+    def _run_until(self, env_steps: int, stop: StopRequest) -> None:
+        with self._saving_on_error(lambda: self._runner.acting_failed):
+            while self._runner.env_steps < env_steps and not stop.signals:
+                finished = self._runner.advance(env_steps)
+                self._progress.advance(self._runner.env_steps, finished)
+        self._runner.settle()
+
+    @contextlib.contextmanager
+    def _saving_on_error(self, is_sound: Callable[[], bool]) -> Iterator[None]:
+        """The user's own error is the one to show, even if the checkpoint fails too."""
+        try:
+            yield
+        except Exception:
+            if is_sound() and self.env_steps > self.saved_steps:
+                try:
+                    self._runner.settle()
+                    self._listener = lambda *_: False
+                    self._save()
+                    warn(f"The run failed. It has a checkpoint of step {self.env_steps}.")
+                except UserError as error:
+                    warn(f"The run failed, and so did its checkpoint. {error}")
+            raise
+
+    def _periodic_work(self, before: int) -> None:
+        run, now = self._run, self.env_steps
+
+        def due(period: int) -> bool:
+            return period > 0 and now // period > before // period
+
+        self._logged = due(run.log_period_steps) or now >= run.num_env_steps
+        if self._logged:
+            profile = self._progress.profile(self._runner.seconds()) if run.profile else {}
+            metrics = self._runner.metrics() | profile
+            self._tell("log", self._progress.log_training(int(self.agent.train_steps), metrics))
+        if due(run.eval_period_steps):
+            self._evaluate()
+        if due(run.checkpoint_period_steps):
+            self._save()
+
+    def _evaluate(self) -> None:
+        agent, episodes = self.agent, self._run.eval_episodes
+        with self._evaluating():
+            score = self._parts.evaluator.score(
+                agent.policy, self._seed("evaluation"), episodes, agent
+            )
+        self._progress.log_evaluation(score)
+        self._latest_return = score["return_mean"]
+        if merit(score) > self._best_merit:
+            self._best_merit = merit(score)
+            state = {"env_steps": self.env_steps, "merit": self._best_merit}
+            self._best.save(state, {AGENT: read_arrays(agent)}, keep=1)
+        self._tell("evaluation", score)
+
+    def _evaluating(self) -> contextlib.AbstractContextManager[None]:
+        borrows = self._parts.evaluation_borrows
+        return self._runner.lending_environment() if borrows else contextlib.nullcontext()
+
+    def _tell(self, kind: str, values: dict[str, Any]) -> None:
+        self._told_to_stop |= self._listener(kind, values)
+
+    def _save(self) -> None:
+        if self.env_steps == self.saved_steps:
+            return
+        state = self._progress.state() | self._progress.profile(self._runner.seconds())
+        state |= {} if self._latest_return is None else {"eval_return": self._latest_return}
+        archives = {AGENT: read_arrays(self.agent), TRAINING: self._runner.arrays()}
+        path = self._checkpoints.save(state, archives, self._run.keep_checkpoints)
+        self.saved_steps = self.env_steps
+        self._tell("checkpoint", {"path": path})
+
+    def _restore(self) -> dict[str, float]:
+        checkpoint = self._checkpoints.latest(set_damaged_aside=True)
+        if checkpoint is None:
+            if self._run.init_from:
+                source = loading.saved_agent(Path(self._run.init_from))
+                loading.restore_agent(self.agent, source, weights_only=True)
+            self._runner.start(self._seed("collect"))
+            return {}
+        if trained := run_folder.read_spec(self._folder):
+            require_same_spaces(self.agent.spec, trained, self._run.env_name)
+        loading.restore_agent(self.agent, checkpoint)
+        state = read_state(checkpoint)
+        with opened(checkpoint / TRAINING) as saved:
+            self._runner.start(self._seed("collect"), int(state["env_steps"]), saved)
+        return state
+
+    def _note_other_code(self) -> None:
+        """A run that goes on with other code is like neither the old code's runs nor the new's."""
+        for name, now in self._digests.items():
+            if str(self._own[name]).split("+")[-1] != str(now):
+                warn(f"{self._folder.root} goes on with other {name} than it was trained with.")
+                self._own[name] = f"{self._own[name]}+{now}"
+
+    def _record(self) -> None:
+        run_folder.record(self._folder, self._run, self.agent.config, self.agent.spec, self._own)
+
+    def _check_schedule(self) -> None:
+        config = self.agent.config
+        if not isinstance(config, ScheduleConfig) or not (ends := config.schedule_ends()):
+            return
+        stalls = any(value == 0 for name, value in ends.items() if "learning_rate" in name)
+        if self._run.num_env_steps > (config.schedule_steps or 0) and (self.env_steps or stalls):
+            listed = " ".join(f"--{name}={value:g}" for name, value in ends.items())
+            warn(
+                f"The schedule ends at --schedule_steps={config.schedule_steps}, before "
+                f"--num_env_steps={self._run.num_env_steps}. After that the run trains with "
+                f"{listed}{', and so learns nothing' * stalls}. Raise --schedule_steps to go on."
+            )
+
+    def _best_so_far(self) -> float:
+        with contextlib.suppress(UserError):  # A damaged one gives way to the next.
+            if best := self._best.latest():
+                return read_state(best)["merit"]
+        return -math.inf
+
+    def _finish(self) -> dict[str, Any]:
+        run, agent, evaluator = self._run, self.agent, self._parts.evaluator
+        exported = self._current_export() or self._parts.exporter.write(
+            run, self._folder.saved_model
+        )
+        seed = self._seed("final")
+        with self._evaluating():
+            score = evaluator.full_score(agent.policy, seed, run.final_eval_episodes, agent)
+            baseline = evaluator.score(RandomPolicy(agent.spec), seed, score["episodes"])
+        summary = {
+            "format_version": FORMAT_VERSION,
+            "algorithm": agent.config.algorithm,
+            "env": hide_secrets(run.env_name),
+            "seed": run.seed,
+            **self._progress.state(),
+            **({"stopped_by": stops} if (stops := self._stopped_by()) else {}),
+            "train_steps": int(agent.train_steps),
+            **self._progress.speed(self._runner.seconds()),
+            "eval": score,
+            "random": baseline,
+            "saved_model": exported.relative_to(self._folder.root).as_posix(),
+            **provenance(),
+        }
+        files.write_json(self._folder.summary, summary)
+        return summary
+
+    def _current_export(self) -> Path | None:
+        """That of these very weights, where a finished run is only scored again."""
+        with contextlib.suppress(UserError, KeyError, TypeError):
+            summary = files.read_json(self._folder.summary)
+            path = self._folder.root / summary["saved_model"]
+            if summary["env_steps"] == self.env_steps and path.is_dir():
+                return path
+        return None
+
+    def _seed(self, purpose: str) -> int:
+        return derive_seed(self._run.seed, purpose)
