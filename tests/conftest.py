@@ -26,4 +26,4 @@ def pytest_addoption(parser):
         default=Path(__file__).parent / "parity" / "reference",
         help="The folder of reference vectors for tests/parity.",
     )
-    parser.addoption("--kills", type=int, default=3, help="Times that a crash test kills its run.")
+    parser.addoption("--kills", type=int, default=20, help="Times that a family's run is killed.")

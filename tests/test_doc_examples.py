@@ -13,7 +13,10 @@ from tests.support import CHECKOUT
 pytestmark = pytest.mark.slow
 
 # Later pages use the runs of earlier ones. results.md only names suites, which test_presets parses.
-PAGES = "training export python environments maddpg poker communication distributed reproduce"
+PAGES = (
+    "training export python own_code environments maddpg poker communication distributed reproduce"
+)
+PAGES += " bdq ppo sac"
 SHORT = "--num_env_steps=200 --final_eval_episodes=2 --compile=graph"
 SHORTER = {"train.py": SHORT, "cli.reproduce": f"{SHORT} --seeds=1", "cli.play": "--hands=1"}
 SHORTER["--record"] = "--allow_dirty"  # The tests also run on uncommitted work.
@@ -57,4 +60,6 @@ def test_the_examples_run(tmp_path, monkeypatch):
             shorter = (flags for binary, flags in SHORTER.items() if binary in command)
             run(" ".join([command, *shorter]), "0\n" * 9)
     made = ("mine.gif", "messages.png", "comparison/report.html", "runs/q/saved_model/1")
+    table = (tmp_path / "runs/huber/report/tables.tex").read_text()
+    assert all(f"{name} & 1 & " in table for name in (r"ddpg\_pendulum", r"huber\_delta=10"))
     assert all((tmp_path / name).exists() for name in (*made, "docs/results.md"))

@@ -8,7 +8,7 @@ import tf_agents_lite
 from tests.support import CHECKOUT
 from tests.toy_envs import SIGN, SPACES
 from tf_agents_lite import RunConfig, UserError
-from tf_agents_lite.agents.registry import algorithms
+from tf_agents_lite.agents.registry import algorithms, is_built_in
 from tf_agents_lite.cli import evaluate, export, play, report, reproduce
 from tf_agents_lite.interface.spaces import SpaceLayout
 from tf_agents_lite.interface.specs import AgentSpec, EnvSpec
@@ -52,7 +52,7 @@ def test_the_support_table():
         for names, cells in rows
         for name in re.findall(r"\w+", names)
     }
-    assert table.keys() == algorithms().keys()
+    assert table.keys() == {name for name, cls in algorithms().items() if is_built_in(cls)}
     for name, cells in table.items():
         by_action = [[serves(name, SPACES[x](), turns) for turns in (False, True)] for x in ACTIONS]
         actual = [*map(any, by_action), *map(any, zip(*by_action, strict=True))]

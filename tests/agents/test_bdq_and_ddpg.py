@@ -105,3 +105,14 @@ def test_the_critic_learns_from_the_stored_action():
     actions = np.float32([[-1], [0], [0.5], [1]])
     values = critic.value({"observation": np.ones_like(actions), "action": actions})
     np.testing.assert_allclose(values, [-1.25, 0.75, 1, 0.75], atol=0.2)
+
+
+def test_without_a_shared_trunk_each_branch_has_its_own_network():
+    rig = Rig(BDQ, "--noshare_trunk --target=per_branch").learn(1)
+    q = rig.agent.q["agent"]
+    with tf.GradientTape() as tape:
+        values = q(SEEN)
+        second = values[:, 1, 0]
+    gradients = tape.gradient(second, [part.trunk.weights[0] for part in q.parts], None, "zero")
+    assert values.shape == (2, 4, 7)
+    assert [bool(np.any(gradient)) for gradient in gradients] == [False, True, False, False]

@@ -36,11 +36,12 @@ def test_it_learns_a_task_with_a_known_optimum(trained, name):
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_lite_and_critic_exports_match_the_live_policy(trained, name, tmp_path):
+def test_lite_onnx_and_critic_exports_match_the_live_policy(trained, name, tmp_path):
     root, with_critic = trained(name).root_dir, name != "masked_ac"
-    export = tf_agents_lite.export(root, tmp_path, tflite=True, with_critic=with_critic)
+    export = tf_agents_lite.export(root, tmp_path, tflite=True, onnx=True, with_critic=with_critic)
     offered = json.loads((export / "assets.extra/policy.json").read_text())["signatures"]
     assert (export / "model.tflite").stat().st_size
+    assert len(list(export.glob("*.onnx"))) == len(trained(name).agent.spec.agents)
     assert any(signature.endswith("value") for signature in offered) == with_critic
 
 

@@ -27,8 +27,24 @@ BINARIES = {
 }
 # What the manual imports from within the package, and the methods that it calls or overrides.
 IMPORTS = {
+    "agents.bdq.bdq": "BDQ BDQ.targets BDQ.td_loss",
+    "agents.bilevel.bilevel": "Bilevel Bilevel.update",
+    "agents.ddpg.ddpg": "DDPG DDPG.td_targets DDPG.critic_loss DDPG.actor_loss DDPG.learn",
+    "agents.maddpg.maddpg": "MADDPG MADDPG.critic_step MADDPG.actor_step MADDPG.target_action "
+    "MADDPG.learn",
+    "agents.maddpg.matd3": "MATD3",
+    "agents.masked_ac.masked_ac": "MaskedActorCritic MaskedActorCritic.update",
+    "agents.ppo.mappo": "MAPPO",
+    "agents.ppo.ppo": "PPO PPO.policy_loss PPO.value_loss PPO.gradient_step",
+    "agents.sac.sac": "SAC SAC.td_targets SAC.critic_loss SAC.sample SAC.learn",
+    "agents.vtrace.appo": "APPO",
+    "agents.vtrace.comm_impala": "CommImpala",
+    "agents.vtrace.impact": "Impact",
+    "agents.vtrace.impala": "Impala Impala.vtrace Impala.learn",
+    "trainer": "Trainer.__init__ Trainer.learn Trainer.close Event.stop",
     "envs.pettingzoo_view": "parallel_env",
-    "interface.agent": "Agent Agent.__init__ Agent.update Update",
+    "interface.agent": "Agent Agent.__init__ Agent.update Update Agent.act Agent.reset "
+    "Agent.value Agent.models",
     "interface.config": "ReplayConfig RoundConfig UnrollConfig",
     "interface.policy": "Decision Mode Policy Policy.__init__ Policy.act",
     "networks.layers": "mlp",
@@ -77,7 +93,7 @@ def _members(value):
         }
     if issubclass(value, enum.Enum):
         return set(value.__members__)
-    return set(describe(value)) if dataclasses.is_dataclass(value) else set()
+    return {x.name for x in dataclasses.fields(value)} if dataclasses.is_dataclass(value) else set()
 
 
 def _required(parameter):

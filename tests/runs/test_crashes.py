@@ -14,7 +14,6 @@ import pytest
 
 import tf_agents_lite
 from tests.agents.cases import CASES, FAMILIES
-from tests.runs.forked import start_training
 from tests.support import CHECKOUT, QUICK, metrics_of, run, start, toy, train, wait_for
 from tf_agents_lite import UserError
 from tf_agents_lite.interface.variables import read_arrays
@@ -42,29 +41,30 @@ def test_a_signal_saves_and_a_second_process_is_refused(tmp_path, number):
 @pytest.mark.slow
 @pytest.mark.parametrize("algorithm", FAMILIES)
 def test_killed_at_random_moments_a_run_ends_as_if_it_never_was(tmp_path, algorithm, request):
-    flags = CASES[algorithm], ENDLESS, "--compile=eager"
+    flags = CASES[algorithm], ENDLESS.replace("--compile=graph", "")
     root, rng, start_up = tmp_path / "killed", random.Random(0), 0.0
     for kill in range(request.config.getoption("--kills")):
-        before, process = saved_steps(root), start_training(root, *flags)
+        before, process = saved_steps(root), start("train", *flags, f"--root_dir={root}")
         started = time.monotonic()
-        if kill % 3 == 2:  # While it restores, or cuts its logs back.
+        if kill % 3 == 2:  # While it imports, restores, cuts its logs back or compiles.
             time.sleep(rng.uniform(0, start_up))
         else:
-            wait_for(lambda x=before, y=process: saved_steps(root) > x or not y.is_alive())
+            wait_for(lambda x=before: saved_steps(root) > x, process)
             start_up = time.monotonic() - started
             if kill % 3:  # In the middle of a write.
                 wait_for(lambda: any(root.glob("checkpoints/.partial*")), pause=0)
             else:
                 time.sleep(rng.uniform(0, 0.3))
         process.kill()
-        process.join()
-        assert process.exitcode == -signal.SIGKILL
+        said = process.communicate()[1]
+        assert (process.returncode, said) == (-signal.SIGKILL, "")
     budget = f"--num_env_steps={saved_steps(root) + 64} --checkpoint_period_steps=1e9"
-    resumed, whole = (train(folder, *flags, budget) for folder in (root, tmp_path / "whole"))
-    np.testing.assert_equal(read_arrays(resumed.agent), read_arrays(whole.agent))
-    assert [row["env_steps"] for row in metrics_of(root)] == [
-        row["env_steps"] for row in metrics_of(whole.root_dir)
-    ]
+    ends = []
+    for folder in (root, tmp_path / "whole"):
+        assert run("train", *flags, budget, f"--root_dir={folder}").returncode == 0
+        logged = [row["env_steps"] for row in metrics_of(folder)]
+        ends.append([logged, read_arrays(tf_agents_lite.load(folder))])
+    np.testing.assert_equal(*ends)
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@ import io
 import os
 import sys
 import traceback
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -18,6 +19,7 @@ from tf_agents_lite.settings.resolve import OptionsT, build, find_option, read_v
 from tf_agents_lite.settings.secrets import scrubbed
 
 _HELP_FLAGS = ("help", "h", "helpfull", "helpshort")
+_format_warning = warnings.formatwarning  # Gymnasium warns with a subprocess's traceback.
 
 
 @contextlib.contextmanager
@@ -27,6 +29,7 @@ def binary() -> Iterator[None]:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name may hold what the terminal cannot show.
         sys.stdout.reconfigure(errors="backslashreplace")
     own_process()
+    warnings.formatwarning = lambda *warning, **place: scrubbed(_format_warning(*warning, **place))
     try:
         yield
     except BrokenPipeError:  # As from `--help | head`.

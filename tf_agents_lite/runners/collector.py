@@ -89,6 +89,7 @@ class HostCollector(Collector):
 
     def collect(self) -> Steps:
         spec, rows = self._env.spec, list[Steps]()
+        self._decided, self._episodes_before = 0, self._env.episodes.copy()
         while not rows or (
             not self.time_step.first.all() if spec.seats else len(rows) < self._length
         ):
@@ -97,7 +98,7 @@ class HostCollector(Collector):
             time_step = self.time_step
             check_time_step(spec, time_step, self.env_steps)
             action, extras, state = self.ahead or self.compiled(time_step, self.reward)
-            self.ahead = None
+            self.ahead, self._decided = None, self._decided + 1
             outcome, self.time_step = self._env.step(action)
             check_outcome(spec, time_step.active, outcome, self.env_steps)
             self.reward = outcome.reward
@@ -117,6 +118,8 @@ class HostCollector(Collector):
 
     def rewind(self, env_steps: int) -> None:
         """Forgets the steps of a rollout that failed."""
+        self._ticks.assign_sub(self._decided + bool(self.ahead))
+        self._env.episodes[:] = self._episodes_before
         self.ahead, self.env_steps = None, env_steps
         self.policy.env_steps.assign(env_steps)
 

@@ -1,0 +1,110 @@
+"""A command means what was typed, and a folder what it holds."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+import tf_agents_lite as tfal
+from tests.support import configs, train, words
+from tf_agents_lite import UserError
+from tf_agents_lite.agents.registry import configure
+from tf_agents_lite.interface.config import ScheduleConfig
+from tf_agents_lite.settings.flagfile import read_arguments
+from tf_agents_lite.settings.presets import preset_names
+
+PLAIN = (
+    "--env=tests.faulty_envs:Plain --hidden_sizes=4 --batch_size=4 --warmup_steps=8 "
+    "--replay_capacity=99 --num_env_steps=20 --compile=eager"
+)
+
+
+def resume(root, *flags):
+    arguments = [f"--flagfile={root / 'flags.cfg'}", *words(*flags)]
+    return tfal.train(*configure(read_arguments(arguments)))
+
+
+def contents(root):
+    return {path: path.read_bytes() for path in root.rglob("*") if path.is_file()}
+
+
+def test_arguments_come_back_exactly_as_given(tmp_path):
+    legs = '--env_kwargs={"legs":{"rear":1,"front":2},"url":"db://me:hunter2@host"}'
+    assert train(tmp_path, PLAIN, legs).summary["eval"]["return_mean"] == 2
+    assert tfal.evaluate(tmp_path, episodes=2)["return_mean"] == 2
+    assert resume(tmp_path, "--num_env_steps=24").summary["eval"]["return_mean"] == 2
+    with pytest.raises(UserError, match="cannot resume") as error:
+        train(tmp_path, PLAIN, legs.replace('"rear":1,"front":2', '"front":2,"rear":1'))
+    assert "hunter2" not in str(error.value)
+    with pytest.raises(UserError, match="rear is given twice"):
+        configs(legs.replace("front", "rear"))
+
+
+def test_a_copys_flagfile_continues_the_copy(tmp_path):
+    original = train(tmp_path / "original", PLAIN).root_dir
+    before, copy = contents(original), shutil.copytree(original, tmp_path / "copy")
+    assert resume(copy, "--num_env_steps=24").root_dir == copy
+    assert contents(original) == before
+
+
+def test_another_runs_best_weights_are_not_kept(tmp_path):
+    train(tmp_path, PLAIN, "--eval_period_steps=10 --eval_episodes=1")
+    shutil.rmtree(tmp_path / "checkpoints")  # As if it had been killed before its first.
+    (tmp_path / "summary.json").unlink()
+    train(tmp_path, PLAIN, "--seed=1")
+    with pytest.raises(UserError, match="has no best policy"):
+        tfal.export(tmp_path, best=True)
+
+
+def test_a_finished_folder_takes_new_scoring_flags_and_refuses_init_from(tmp_path):
+    first, other = (train(tmp_path / name, PLAIN) for name in "ab")
+    again = train(first.root_dir, PLAIN, "--final_eval_episodes=3 --info_keys=cost")
+    assert (again.summary["eval"]["episodes"], again.summary["eval"]["cost"]) == (3, 20)
+    assert (again.saved_model, again.summary["env_steps"]) == (first.saved_model, 20)
+    with pytest.raises(UserError, match=r"--init_from=.* would do nothing"):
+        train(first.root_dir, PLAIN, f"--init_from={other.root_dir}")
+    started = train(tmp_path / "c", PLAIN, f"--init_from={other.root_dir}")
+    assert resume(started.root_dir, "--num_env_steps=24").summary["env_steps"] == 24
+
+
+def test_a_schedule_follows_the_budget_and_a_resume_past_it_says_so(tmp_path, capsys):
+    flags = PLAIN, "--final_learning_rate_share=0"
+    assert train(tmp_path, *flags).agent.config.schedule_steps == 20
+    assert not capsys.readouterr().err
+    assert train(tmp_path, *flags, "--num_env_steps=24").agent.config.schedule_steps == 20
+    assert "learns nothing. Raise --schedule_steps" in capsys.readouterr().err
+    train(tmp_path, *flags, "--num_env_steps=28 --schedule_steps=28")
+    assert not capsys.readouterr().err
+
+
+def test_no_preset_pins_its_schedule():
+    scheduled = (tfal.load_preset(name)[1] for name in preset_names())
+    assert {x.schedule_steps for x in scheduled if isinstance(x, ScheduleConfig)} == {None}
+
+
+@pytest.mark.parametrize(("flags", "period"), [("", 3), ("--target_update_period=2", 2)])
+def test_matd3s_targets_move_with_its_actor(flags, period):
+    assert configs("--algorithm=matd3 --policy_delay=3", flags)[1].target_update_period == period
+
+
+def test_the_users_own_event_files_stay(tmp_path):
+    train(tmp_path, PLAIN)
+    (own := tmp_path / "tensorboard/events.out.tfevents.1.laptop").write_bytes(b"mine")
+    resume(tmp_path, "--num_env_steps=24")
+    assert own.read_bytes() == b"mine" and len(list(own.parent.iterdir())) == 2
+
+
+def test_loading_and_exporting_make_no_environment(tmp_path):
+    action = train(tmp_path, PLAIN).agent.act(np.float32([0.5]))
+    flags = tmp_path / "flags.cfg"
+    flags.write_text(flags.read_text().replace("tests.faulty_envs", "not_installed"))
+    assert tfal.load(tmp_path).act(np.float32([0.5])) == action
+    assert (tfal.export(tmp_path) / "saved_model.pb").exists()
+
+
+@pytest.mark.parametrize("stop", ["--num_episodes=6", "--stop_at_return=-9 --eval_period_steps=12"])
+def test_an_early_stop_finishes_the_run_until_its_flag_changes(tmp_path, stop):
+    flags = PLAIN, "--log_period_steps=4 --eval_episodes=1"
+    stopped = train(tmp_path, *flags, stop).summary
+    assert stopped["env_steps"] == 12 and train(tmp_path, *flags, stop).summary == stopped
+    assert train(tmp_path, *flags).summary["env_steps"] == 20

@@ -1,0 +1,65 @@
+"""No password, token or key reaches what people share."""
+
+import json
+import stat
+
+import pytest
+
+import tf_agents_lite as tfal
+from tests.runs.test_folder_is_the_truth import PLAIN
+from tests.support import QUICK, run, train
+from tf_agents_lite import UserError
+from tf_agents_lite.cli.report import report
+from tf_agents_lite.settings.secrets import hide_secrets, without_secrets
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"password": "hunter2"},
+        {"db": {"apiKey": "hunter2"}},
+        {"HF_TOKEN": "hunter2"},
+        {"credentials": {"login": ["hunter2"]}},
+        {"url": "postgres://me:hunter2@host/db"},
+        {"url": "https://host/x?a=1&access_token=hunter2&b=2"},
+        {"dsn": "host=db;Pwd=hunter2"},
+        ["mongodb://h/?tlsCertificateKeyFilePassword=hunter2"],
+        ["mongodb://h/?authMechanismProperties=SERVICE_NAME:x,AWS_SESSION_TOKEN:hunter2"],
+    ],
+)
+def test_secrets_are_hidden(value):
+    assert "hunter2" not in str(without_secrets(value))
+    assert "hunter2" not in hide_secrets(f"--flag={json.dumps(value)}") or "credentials" in value
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"obs_key": "pixels", "num_tokens": 5, "has_key": True, "tokenizer": "bpe", "author": "A"},
+        {"url": "tcp://host:8786/path?depth=2", "token": "${env:TOKEN}"},
+        {"url": "mongodb://${env:USER}:${env:PASSWORD}@host"},
+    ],
+)
+def test_what_is_no_secret_stays(value):
+    assert without_secrets(value) == value
+
+
+def test_only_flags_cfg_holds_a_secret(tmp_path):
+    kwargs = {"api_key": "hunter2", "url": "db://me:hunter2@host"}
+    result = train(tmp_path / "run", PLAIN, f"--env_kwargs={json.dumps(kwargs).replace(' ', '')}")
+    report([f"--runs={tmp_path}", f"--record={tmp_path / 'results'}", "--allow_dirty"])
+    held = [x for x in tmp_path.rglob("*") if x.is_file() and b"hunter2" in x.read_bytes()]
+    assert held == [tmp_path / "run/flags.cfg"]
+    assert stat.S_IMODE(held[0].stat().st_mode) == 0o600
+    with pytest.raises(UserError, match="Give --env_kwargs"):
+        tfal.evaluate(result.saved_model)
+    assert tfal.evaluate(result.saved_model, episodes=1, env_kwargs=kwargs)["episodes"] == 1
+
+
+def test_a_variable_keeps_it_out_of_the_folder_and_the_log(tmp_path):
+    kwargs = '--env_kwargs={"fail":"raise","at":9,"host":"${env:ROBOT}"}'
+    with pytest.raises(UserError, match="variable ROBOT, which is unset"):
+        train(tmp_path, PLAIN, kwargs)
+    done = run("train", QUICK, PLAIN, kwargs, f"--root_dir={tmp_path}", env={"ROBOT": "hunter2"})
+    assert done.returncode == 1 and done.stderr.endswith("RuntimeError: cannot reach ***\n")
+    assert not any(b"hunter2" in x.read_bytes() for x in tmp_path.rglob("*") if x.is_file())
