@@ -14,9 +14,9 @@ pytestmark = pytest.mark.slow
 
 # Later pages use the runs of earlier ones. results.md only names suites, which test_presets parses.
 PAGES = (
-    "training export python own_code environments maddpg poker communication distributed reproduce"
+    "training export python own_code environments maddpg poker communication distributed reproduce "
+    "bdq ppo sac"
 )
-PAGES += " bdq ppo sac"
 SHORT = "--num_env_steps=200 --final_eval_episodes=2 --compile=graph"
 SHORTER = {"train.py": SHORT, "cli.reproduce": f"{SHORT} --seeds=1", "cli.play": "--hands=1"}
 SHORTER["--record"] = "--allow_dirty"  # The tests also run on uncommitted work.

@@ -86,8 +86,7 @@ class TrainingLoop:
                 while not stop.signals and self._goes_on():
                     before = self.env_steps
                     self._run_until(self._next_pause(before), stop)
-                    with self._saving_on_error(lambda: True):
-                        self._periodic_work(before)
+                    self._periodic_work(before)
                 self._save()
             if stop.signals:
                 raise Interrupted(
@@ -153,14 +152,18 @@ class TrainingLoop:
             return period > 0 and now // period > before // period
 
         self._logged = due(run.log_period_steps) or now >= run.num_env_steps
-        if self._logged:
-            profile = self._progress.profile(self._runner.seconds()) if run.profile else {}
-            metrics = self._runner.metrics() | profile
-            self._tell("log", self._progress.log_training(int(self.agent.train_steps), metrics))
-        if due(run.eval_period_steps):
-            self._evaluate()
+        with self._saving_on_error(lambda: True):
+            if self._logged:
+                self._log()
+            if due(run.eval_period_steps):
+                self._evaluate()
         if due(run.checkpoint_period_steps):
             self._save()
+
+    def _log(self) -> None:
+        profile = self._progress.profile(self._runner.seconds()) if self._run.profile else {}
+        metrics = self._runner.metrics() | profile
+        self._tell("log", self._progress.log_training(int(self.agent.train_steps), metrics))
 
     def _evaluate(self) -> None:
         agent, episodes = self.agent, self._run.eval_episodes

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from tests.agents.cases import CASES
 from tests.support import Rig, toy, toy_for, train
 from tf_agents_lite import NumericsError, UserError
-from tf_agents_lite.agents.registry import algorithms
 from tf_agents_lite.envs.factory import EnvRequest
 from tf_agents_lite.evaluation.baselines import RandomPolicy
 from tf_agents_lite.evaluation.evaluator import Evaluator
@@ -117,10 +117,11 @@ def test_a_nan_from_the_environment_never_reaches_replay(field):
     assert len(rig.buffer.ring) == 36
 
 
-@pytest.mark.parametrize("algorithm", algorithms())
+@pytest.mark.parametrize("algorithm", CASES)
 @pytest.mark.parametrize("field", ["observation", "reward"])
 def test_a_nan_from_the_environment_stops_every_algorithm(algorithm, field):
-    env = toy_for(algorithm, "Counter", fault=field, at=2, continuous=algorithm == "ddpg")
+    continuous = algorithm in ("ddpg", "td3", "sac")
+    env = toy_for(algorithm, "Counter", fault=field, at=2, continuous=continuous)
     with pytest.raises(NumericsError, match=r"NaN in the \w+ of agent 'agent' at step \d+"):
         Rig(env, "--num_envs=2 --hidden_sizes=4 --compile=eager").batches(1)
 

@@ -170,8 +170,8 @@ def test_the_normalising_statistics_are_learned_saved_and_exported(tmp_path, alg
     result = train(tmp_path, *flags, "--num_env_steps=48 --final_eval_episodes=4")
     restored = tf_agents_lite.load(tmp_path)
     arrays = read_arrays(restored)
-    means = [x for name, x in arrays.items() if name.endswith("moments/0")]
-    assert means and np.abs(np.array(means) - 1000).max() < 1
+    means = [x for name, x in arrays.items() if name.endswith("/moments/0")]
+    assert means and np.abs(np.concatenate(means) - 1000).max() < 1
     assert not changed(result.agent, arrays)
     served = tf_agents_lite.evaluate(result.saved_model, episodes=4)
     assert served["return_mean"] == pytest.approx(result.summary["eval"]["return_mean"])

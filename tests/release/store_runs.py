@@ -25,6 +25,8 @@ RUNS = {
     "impact": "--env=CartPole-v1 --unroll_length=4 --lstm_size=2 --ring_size=4 --kl_loss",
     "comm_impala": "--env=comm/digit_sum --unroll_length=2",
     "masked_ac": "--env=openspiel/kuhn_poker --keep_rounds=2 --opponent=pool --pool_size=1",
+    "ppo": "--env=openspiel/tic_tac_toe --unroll_length=4 --lstm_size=2 --normalize_values",
+    "sac": f"--env=Pendulum-v1 {REPLAY}",
 }
 
 if __name__ == "__main__":

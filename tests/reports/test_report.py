@@ -83,7 +83,7 @@ def test_only_learning_flags_split_a_name(tmp_path):
 def test_a_run_with_the_user_s_networks_is_kept_apart(tmp_path):
     write_seeds(tmp_path, "mine", [-100, -200])
     (tmp_path / "seed_1/run.json").write_text('{"format_version": 1, "networks": ["actor"]}')
-    assert means(build_report([tmp_path]))["mine (networks=actor)"] == ("1", "-200.0")
+    assert means(build_report([tmp_path]))["mine (models=actor)"] == ("1", "-200.0")
 
 
 def test_a_seed_counts_once(tmp_path):

@@ -75,13 +75,13 @@ def test_loading_runs_neither_a_pickle_nor_a_shell_command(finished, tmp_path):
             return os.mkdir, (str(tmp_path / "ran"),)
 
     root = finished.root_dir
-    for path in root.glob("checkpoints/*/agent.npz"):
-        np.savez(path, **dict.fromkeys(np.load(path), np.array(Trap())))
-    with pytest.raises(UserError, match=r"agent\.npz"):
-        tf_agents_lite.load(root)
     with (root / "flags.cfg").open("a") as flags:
         flags.write(f'--env=os:system\n--env_kwargs={{"command": "mkdir {tmp_path}/ran"}}\n')
     with pytest.raises(UserError, match="is part of Python itself"):
+        tf_agents_lite.evaluate(root)
+    for path in root.glob("checkpoints/*/agent.npz"):
+        np.savez(path, **dict.fromkeys(np.load(path), np.array(Trap())))
+    with pytest.raises(UserError, match=r"agent\.npz"):
         tf_agents_lite.load(root)
     assert not (tmp_path / "ran").exists()
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tf_agents_lite import DDPGConfig, RunConfig, UserError
-from tf_agents_lite.agents.registry import configure, flags_as_text
+from tf_agents_lite.agents.registry import configure, exact_flags
 from tf_agents_lite.settings import flagfile
 from tf_agents_lite.settings.flagfile import format_flagfile, read_arguments, read_flagfile
 
@@ -117,8 +117,9 @@ PRINTABLE = st.text(min_size=1).filter(
     sizes=st.lists(st.integers(1, 10**6), max_size=4),
 )
 def test_written_flags_read_back(tmp_path, name, kwargs, gamma, sizes):
-    written = RunConfig(name=name, env_kwargs=kwargs), DDPGConfig(gamma=gamma, hidden_sizes=sizes)
-    assert read(tmp_path / "flags.cfg", format_flagfile(flags_as_text(*written))) == written
+    config = DDPGConfig(gamma=gamma, hidden_sizes=sizes, schedule_steps=9)
+    written = RunConfig(name=name, env_kwargs=kwargs), config
+    assert read(tmp_path / "flags.cfg", format_flagfile(exact_flags(*written))) == written
 
 
 @given(

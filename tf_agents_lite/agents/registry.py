@@ -103,6 +103,12 @@ def flags_as_text(run: RunConfig, config: AgentConfig) -> dict[str, str]:
     return {"algorithm": config.algorithm, **run.as_text(), **config.as_text()}
 
 
+def exact_flags(run: RunConfig, config: AgentConfig) -> dict[str, str]:
+    """Every flag as it was given, for a resume."""
+    values, options = vars(run) | vars(config), options_of(RunConfig, type(config))
+    return {"algorithm": config.algorithm} | {k: x.format(values[k]) for k, x in options.items()}
+
+
 def check_env(config: AgentConfig, spec: EnvSpec) -> None:
     """Refuses an environment that the algorithm cannot serve, and names those that can."""
     try:

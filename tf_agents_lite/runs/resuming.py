@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from tf_agents_lite import files
-from tf_agents_lite.agents.registry import class_name, flags_as_text, is_built_in
+from tf_agents_lite.agents.registry import class_name, exact_flags, flags_as_text, is_built_in
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.interface.config import AgentConfig, with_schedule
 from tf_agents_lite.runs.run_folder import read_run
 from tf_agents_lite.settings.folder import RunFolder, is_complete
 from tf_agents_lite.settings.resolve import options_of
 from tf_agents_lite.settings.run import SCORING_FLAGS, RunConfig
-from tf_agents_lite.settings.secrets import without_secrets
 
 
 def settled(
@@ -91,20 +90,20 @@ def _check_class(folder: RunFolder, config: AgentConfig) -> None:
 def _check_flags(
     folder: RunFolder, before: tuple[RunConfig, AgentConfig], now: tuple[RunConfig, AgentConfig]
 ) -> None:
-    options, shown = options_of(RunConfig, type(now[1])), flags_as_text(*before)
-    format_1 = folder.read_manifest()["format_version"] == 1
-    for name, text in flags_as_text(*now).items():
-        if name in options and options[name].resumable:
-            continue
-        same = text == shown[name]
-        if name in ("env_kwargs", "wrappers"):
-            values = [getattr(run, name) for run, _ in (before, now)]
-            # Format 1 stored the keys sorted, and passwords hidden.
-            values = without_secrets(values) if format_1 else values
-            same = len({json.dumps(value, sort_keys=format_1) for value in values}) == 1
-        if not same:
-            other = f"--{name}={text}" if text != shown[name] else "another secret in it"
+    options = options_of(RunConfig, type(now[1]))
+    shown, exact = (
+        [as_text(*x) for x in (before, now)] for as_text in (flags_as_text, exact_flags)
+    )
+    if folder.read_manifest()["format_version"] == 1:  # It hid passwords, and sorted the keys.
+        exact = [
+            x | {"env_kwargs": json.dumps(json.loads(x["env_kwargs"]), sort_keys=True)}
+            for x in shown
+        ]
+    for name, text in exact[1].items():
+        if text != exact[0][name] and not (name in options and options[name].resumable):
+            first, given = (flags[name] for flags in shown)
+            other = f"--{name}={given}" if given != first else "another secret in it"
             raise UserError(
-                f"{folder.root} was started with --{name}={shown[name]} and cannot resume with "
+                f"{folder.root} was started with --{name}={first} and cannot resume with "
                 f"{other}. Choose another --root_dir; --init_from keeps the weights."
             )

@@ -14,6 +14,7 @@ from tf_agents_lite.agents.registry import (
     built_in,
     class_name,
     configure,
+    exact_flags,
     flags_as_text,
     import_named_modules,
     stored_class,
@@ -25,11 +26,8 @@ from tf_agents_lite.interface.stored_spec import spec_from_json, spec_to_json
 from tf_agents_lite.runs.provenance import commit
 from tf_agents_lite.settings.flagfile import Setting, format_flagfile, read_flagfile
 from tf_agents_lite.settings.folder import FORMAT_VERSION, RunFolder
-from tf_agents_lite.settings.options import describe
 from tf_agents_lite.settings.run import RunConfig
 
-_RUN = describe(RunConfig)
-_EXACT = ("env_kwargs", "eval_env_kwargs", "wrappers")
 _LOCK = ".lock"
 
 
@@ -62,11 +60,11 @@ def record(
     manifest = {"format_version": FORMAT_VERSION, "commit": commit(), **own}
     files.write_json(folder.manifest, manifest | {"config_class": class_name(config)})
     files.write_json(folder.spaces, spec_to_json(spec))
-    shared = flags_as_text(run, config)
-    # A resume needs these as they were given. The folder's place is its own --root_dir.
-    flags = shared | {name: _RUN[name].format(getattr(run, name)) for name in _EXACT}
-    del flags["root_dir"]
-    private = any(flags[name] != shared[name] for name in _EXACT)
+    flags, shared = exact_flags(run, config), flags_as_text(run, config)
+    del flags["root_dir"]  # It is wherever this file is.
+    if "trajectory_store" in flags:  # It may change on a resume, so it can be given again.
+        flags["trajectory_store"] = shared["trajectory_store"]
+    private = any(text != shared[name] for name, text in flags.items())
     with files.committed(folder.flags) as scratch:
         scratch.touch(0o600 if private else 0o666)
         scratch.write_text(format_flagfile(flags), encoding="utf-8")

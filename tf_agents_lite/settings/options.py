@@ -95,8 +95,8 @@ class Option:
 
     def show(self, value: Any) -> str:
         """The same text without secrets, for whatever people may share."""
-        if isinstance(value, dict | list):
-            return self.format(without_secrets(value))
+        if isinstance(value, dict | list | str):
+            return self.format(without_secrets(value, self.name))
         return hide_secrets(self.format(value))
 
     def _check_json(self, value: Any) -> Any:

@@ -122,8 +122,8 @@ class ActorCritic(Stateful):
 
 
 def _deviation(moments: RunningMoments) -> tf.Tensor:
-    """The floor keeps a rollout whose returns are all equal from blowing the next one up."""
-    return tf.sqrt(tf.maximum(moments.variance[0], 1e-4))
+    """The constant keeps a rollout whose returns are all equal from blowing the next one up."""
+    return tf.sqrt(moments.variance[0] + 1e-4)
 
 
 def _dense(size: int, gain: float, activation: str | None = None) -> keras.layers.Dense:

@@ -152,7 +152,9 @@ class PPO(Agent):
         if nets.return_moments is not None:
             so_far = config.gamma * rollout.extras[_RETURN][..., 0] + reward
             nets.return_moments.observe(tf.reshape(so_far, [-1, 1]), present)
-            reward = tf.clip_by_value(reward / nets.reward_unit(), -10.0, 10.0)
+            reward /= nets.reward_unit()
+            # Not clip_by_value, which under XLA would hide a NaN from the guard.
+            reward = tf.where(tf.abs(reward) > 10, 10 * tf.sign(reward), reward)
 
         state = {key: rollout.extras[key] for key in nets.state_sizes}
         after = nets.step(rollout.observation, optree.tree_map(merged, state))[1]
