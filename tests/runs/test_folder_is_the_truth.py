@@ -97,7 +97,8 @@ def test_the_users_own_event_files_stay(tmp_path):
 def test_loading_and_exporting_make_no_environment(tmp_path):
     action = train(tmp_path, PLAIN).agent.act(np.float32([0.5]))
     flags = tmp_path / "flags.cfg"
-    flags.write_text(flags.read_text().replace("tests.faulty_envs", "not_installed"))
+    text = flags.read_text().replace("tests.faulty_envs", "not_installed")
+    flags.write_text(f"{text}--imports=not_installed\n")
     assert tfal.load(tmp_path).act(np.float32([0.5])) == action
     assert (tfal.export(tmp_path) / "saved_model.pb").exists()
 

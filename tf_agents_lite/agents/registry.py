@@ -61,7 +61,7 @@ def stored_class(name: str) -> type[AgentConfig]:
 
 def built_in(settings: Sequence[Setting]) -> type[AgentConfig]:
     """The chosen algorithm. Where a user's class has taken its name, the package's own."""
-    chosen = chosen_algorithm(settings)
+    chosen = chosen_algorithm([setting for setting in settings if setting.name != "imports"])
     named = (x for x in _descendants(AgentConfig) if vars(x).get("algorithm") == chosen.algorithm)
     return next(filter(is_built_in, named), chosen)
 

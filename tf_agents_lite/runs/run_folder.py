@@ -75,7 +75,8 @@ def read_run(folder: RunFolder, imports: Sequence[str] = ()) -> tuple[RunConfig,
     named = folder.read_manifest().get("config_class")
     settings = read_flagfile(folder.flags)
     settings += [Setting("imports", ",".join(imports))] if imports else []
-    import_named_modules(settings)
+    if named or imports:  # A built-in algorithm needs none of those that the run remembers.
+        import_named_modules(settings)
     return configure(settings, config_class=stored_class(named) if named else built_in(settings))
 
 
