@@ -63,7 +63,7 @@ def test_reproduce_brings_runs_back(cluster, tmp_path):
     done = run("reproduce", *flags, cluster.flags, f"--root_dir={tmp_path}")
     assert done.returncode == 0, done.stderr
     assert (tmp_path / "report/report.html").exists()
-    assert f"--root_dir={tmp_path}/far/seed_0" in (tmp_path / "far/seed_0/flags.cfg").read_text()
+    assert "--root_dir" not in (tmp_path / "far/seed_0/flags.cfg").read_text()  # Not the worker's.
     assert tf_agents_lite.evaluate(tmp_path / "far/seed_0", episodes=3)["episodes"] == 3
 
 

@@ -12,6 +12,8 @@ SHORTER = {
     "replay_capacity": 500,
     "num_envs": 2,
     "update_period_steps": 4,
+    "updates_per_round": 1,
+    "epochs": 1,
     "unroll_length": 3,
     "cpc_horizon": 2,
 }
