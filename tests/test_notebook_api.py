@@ -39,7 +39,7 @@ def test_learning_in_steps_equals_learning_at_once(tmp_path):
 def test_a_trainer_whose_folder_has_moved_on_refuses(tmp_path):
     stale = tfal.Trainer(*setup(tmp_path))
     tfal.Trainer(*setup(tmp_path)).learn(4, finish=False)
-    with pytest.raises(UserError, match="Something else has changed"):
+    with pytest.raises(UserError, match="Another program or Trainer has changed"):
         stale.learn(4)
 
 

@@ -98,7 +98,10 @@ def assemble(
 
 def _check_environment(env: Environment, run: RunConfig) -> None:
     if run.stop_at_return is not None and env.spec.seats:
-        raise UserError("--stop_at_return is not for turn-based games, whose players are rivals.")
+        raise UserError(
+            "--stop_at_return does not work in turn-based games, where the players' returns "
+            "cancel out in self-play."
+        )
     for wrapper in env.wrappers:
         held, name = getattr(wrapper, "__dict__", ()), type(wrapper).__name__
         if "obs_rms" in held and getattr(wrapper, "update_running_mean", True):

@@ -216,7 +216,7 @@ class TrainingLoop:
         """A run that goes on with other code is like neither the old code's runs nor the new's."""
         for name, now in self._digests.items():
             if str(self._own[name]).split("+")[-1] != str(now):
-                warn(f"{self._folder.root} goes on with other {name} than it was trained with.")
+                warn(f"{self._folder.root} resumes with other {name} than it was trained with.")
                 self._own[name] = f"{self._own[name]}+{now}"
 
     def _record(self) -> None:

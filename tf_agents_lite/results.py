@@ -48,7 +48,7 @@ def plot(*folders: Any, series: str | Sequence[str] = (), x: str = "env_steps") 
     from tf_agents_lite.reports.report import build_report
 
     if x not in ("env_steps", "wall_seconds"):
-        raise UserError(f"x is env_steps or wall_seconds, not {x!r}.")
+        raise UserError(f"x must be env_steps or wall_seconds, not {x!r}.")
     wanted = (series,) if isinstance(series, str) else tuple(series)
     report = build_report(_roots(folders), series=wanted)
     panels = [panel for task in report.tasks for panel in plots.panels_of(task, (x,))]

@@ -110,12 +110,17 @@ class Trainer:
         if steps is not None and (steps != int(steps) or steps < 1):
             raise UserError(f"steps must be a whole number of at least 1, not {steps!r}.")
         if not self._finalizer.alive:
-            raise UserError(f"This Trainer is closed. A new one on {self.root_dir} resumes.")
+            raise UserError(
+                f"This Trainer is closed. To resume, make a new one with root_dir={self.root_dir}."
+            )
         budget = self.run.num_env_steps if steps is None else self.env_steps + int(steps)
         with claimed(self.run, self.config) as folder:
             saved = [int(path.name) for path in files.numbered(folder.checkpoints)]
             if max(saved, default=0) != self._training.loop.saved_steps:
-                raise UserError(f"Something else has changed {self.root_dir}. Make a new Trainer.")
+                raise UserError(
+                    f"Another program or Trainer has changed {self.root_dir}. Make a new Trainer "
+                    "to resume from it."
+                )
             try:
                 summary = self._training.learn(budget, finish)
             except Interrupted:

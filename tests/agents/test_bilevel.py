@@ -236,7 +236,7 @@ def test_a_flag_names_the_leader_and_both_explore_at_once():
         ("--env=mpe/simple_spread", "it has 3 agents, not a leader and a follower"),
         ("--env=games/paddles", "agent 'left'.*Box.*one Discrete action"),
         ("--env=openspiel/kuhn_poker", "take turns"),
-        ("--env=matrix/escape --leader=boss", "there are leader and follower"),
+        ("--env=matrix/escape --leader=boss", "agents are leader and follower"),
     ],
 )
 def test_anything_else_is_refused(flags, said):

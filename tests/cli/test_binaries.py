@@ -1,3 +1,4 @@
+import fnmatch
 import json
 import subprocess
 import sys
@@ -8,7 +9,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import tf_agents_lite
 from tests.support import CHECKOUT, QUICK, metrics_of, run, toy
+from tf_agents_lite import RunConfig
+from tf_agents_lite.agents.registry import AlgorithmChoice, algorithms, is_built_in
+from tf_agents_lite.cli.topics import TOPICS, by_topic
 from tf_agents_lite.settings.folder import FORMAT_VERSION
+from tf_agents_lite.settings.resolve import options_of
 
 SHORT = "--flagfile=flags/ddpg_pendulum.cfg --num_env_steps=400 --warmup_steps=300 --hidden_sizes=8"
 
@@ -30,6 +35,20 @@ def test_help_and_mistakes_need_no_tensorflow(binary):
     assert helped.returncode == 0 and "(default: " in helped.stdout
     refused = run_without("tensorflow", binary, "--sed=1")
     assert refused.returncode == 1 and refused.stderr.startswith("error: Unknown flag --sed.")
+
+
+@pytest.mark.parametrize("algorithm", [k for k, v in algorithms().items() if is_built_in(v)])
+def test_help_lists_each_flag_once_under_a_topic_with_the_usual_ones_first(algorithm):
+    options = options_of(AlgorithmChoice, RunConfig, algorithms()[algorithm])
+    topics = {k: [x.name for x in v] for k, v in by_topic(options, algorithm).items()}
+    assert sorted(name for names in topics.values() for name in names) == sorted(options)
+    assert next(iter(topics.values()))[:3] == ["algorithm", "env", "num_env_steps"]
+    assert not set(topics[f"The update of {algorithm}"]) & set(options_of(RunConfig))
+
+
+def test_every_name_in_a_topic_is_a_flag():
+    flags = options_of(AlgorithmChoice, RunConfig, *algorithms().values())
+    assert all(fnmatch.filter(flags, x) for names in TOPICS.values() for x in names.split())
 
 
 def test_importing_the_library_defines_no_flag():

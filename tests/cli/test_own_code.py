@@ -53,7 +53,7 @@ def test_other_code_is_another_entry_and_a_comment_is_not(tmp_path, monkeypatch,
     seeds = [[run.seed for run in result.runs] for result in build_report([tmp_path]).results]
     assert sorted(seeds) == [[0, 1], [2]]
     train(tmp_path / "0", PLAIN, "--num_env_steps=24")
-    assert "goes on with other code" in capsys.readouterr().err
+    assert "resumes with other code" in capsys.readouterr().err
 
 
 def test_pretrained_weights_reach_every_agent():

@@ -54,7 +54,7 @@ def test_a_pettingzoo_wrapper():
         (wrappers(["a"]), "Each item of --wrappers"),
         (wrappers("gymnasium.wrappers:ClipAction") + " --env=games/paddles", "is built in"),
         ("--info_keys=costs", "names costs, and the info at an episode's end has cost"),
-        ("--info_keys=return_mean", "a score has that name"),
+        ("--info_keys=return_mean", "metric has that name"),
         ("--info_keys=hits --env=games/paddles", "needs a Gymnasium or PettingZoo"),
     ],
 )

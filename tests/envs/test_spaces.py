@@ -41,7 +41,7 @@ BOXES = ("narrow_float64", "uneven", "constant", "matrix", "unbounded")
 MIXED, CHOICES = ("tuple", "dict"), ("multi_discrete", "multi_binary")
 ONE_DISCRETE = dict.fromkeys((*BOXES, *MIXED, *CHOICES), "one Discrete action")
 UNBOUNDED = {"unbounded": "no bound in dimension 1"}
-ONLY_BOX = UNBOUNDED | dict.fromkeys(("discrete", *MIXED, *CHOICES), "only a Box will do")
+ONLY_BOX = UNBOUNDED | dict.fromkeys(("discrete", *MIXED, *CHOICES), "only a Box is supported")
 CONTINUOUS = {"ddpg", "td3", "sac"}
 REFUSALS = {
     **dict.fromkeys(CONTINUOUS, ONLY_BOX),
@@ -49,7 +49,7 @@ REFUSALS = {
     "matd3": UNBOUNDED,
     "bdq": UNBOUNDED,
     "independent_q": UNBOUNDED,
-    "comm_impala": dict.fromkeys((*BOXES, *MIXED), "only discrete ones will do"),
+    "comm_impala": dict.fromkeys((*BOXES, *MIXED), "only discrete ones are supported"),
     "bilevel": ONE_DISCRETE,
     "masked_ac": ONE_DISCRETE,
 }

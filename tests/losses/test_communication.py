@@ -25,7 +25,7 @@ def test_a_horizon_beyond_the_unroll_or_a_batch_of_one_is_refused():
     for config in (ImpalaConfig, CommImpalaConfig):
         with pytest.raises(UserError, match="reaches beyond the unroll"):
             config(cpc=True, cpc_horizon=20, unroll_length=20)
-        with pytest.raises(UserError, match="negatives"):
+        with pytest.raises(UserError, match="negative samples"):
             config(cpc=True, cpc_horizon=2, num_envs=1)
 
 

@@ -78,7 +78,11 @@ def test_the_project_s_suites_can_run_and_agree_on_each_name():
         (read_suite, CLAIM + 'ranking = ["first"]', "at least 2"),
         (read_suite, CLAIM + "ranking = [1, 0]", "one number at most"),
         (read_suite, CLAIM + 'ranking = ["first", "first"]', "each entry once"),
-        (read_suite, CLAIM + 'ranking = ["first", "second", 0]\nwithin = 1', "ranking of two"),
+        (
+            read_suite,
+            CLAIM + 'ranking = ["first", "second", 0]\nwithin = 1',
+            "ranking of exactly two",
+        ),
         (read_suite, CLAIM.replace("mean", "sum") + 'ranking = ["first", 0]', "not among the meas"),
         (read_suite, TABLE + ROW + 'name = "first"', "names an entry too"),
         (read_suite, TABLE + ROW + 'name = "t"\ngroups = ["x", "y"]', r"each group \(2\)"),

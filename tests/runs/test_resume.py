@@ -57,7 +57,7 @@ def test_with_no_whole_checkpoint_nothing_is_overwritten(finished):
     for path in finished.root_dir.glob("checkpoints/*/agent.npz"):
         path.write_bytes(b"")
     before = contents(finished.root_dir)
-    with pytest.raises(UserError, match="No whole checkpoint is left"):
+    with pytest.raises(UserError, match="No undamaged checkpoint is left"):
         train(finished.root_dir, SMALL, "--num_env_steps=60")
     assert contents(finished.root_dir) == before
 
@@ -88,7 +88,7 @@ def test_loading_runs_neither_a_pickle_nor_a_shell_command(finished, tmp_path):
 
 def test_a_folder_of_other_files_is_not_taken(tmp_path):
     (tmp_path / "summary.json").write_text("mine")
-    with pytest.raises(UserError, match="is no run folder"):
+    with pytest.raises(UserError, match="is not a run folder"):
         train(tmp_path, SMALL)
     assert (tmp_path / "summary.json").read_text() == "mine"
 
@@ -131,7 +131,7 @@ def test_a_users_own_networks(tmp_path):
     ("role", "layer", "said"),
     [
         ("actor", lambda: keras.layers.Dense(3), r"must give \[batch, 2\]"),
-        ("actor", keras.layers.ReLU, "nothing to train"),
+        ("actor", keras.layers.ReLU, "no trainable weights"),
         ("actr", lambda: keras.layers.Dense(2), "no network 'actr'"),
     ],
 )

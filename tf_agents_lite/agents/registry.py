@@ -20,7 +20,9 @@ from tf_agents_lite.settings.user_code import import_modules
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class AlgorithmChoice(Options):
-    algorithm: str = option("ddpg", "The algorithm. Add --help after it to see its own flags.")
+    algorithm: str = option(
+        "ddpg", "The algorithm to train. Give it together with --help to see its flags."
+    )
 
 
 def algorithms() -> dict[str, type[AgentConfig]]:
@@ -119,9 +121,9 @@ def check_env(config: AgentConfig, spec: EnvSpec) -> None:
             for name, cls in algorithms().items()
             if name != config.algorithm and _serves(cls(), spec)
         ]
-        hint = f" Algorithms that can: {', '.join(able)}." if able else ""
+        hint = f"Algorithms that do: {', '.join(able)}." if able else ""
         raise UserError(
-            f"{config.algorithm} cannot serve this environment: {error}{hint}"
+            f"{config.algorithm} does not support this environment: {error}{hint}"
         ) from None
 
 

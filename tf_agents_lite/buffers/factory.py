@@ -31,4 +31,6 @@ def make_buffer(
     if isinstance(config, RoundConfig):
         store = open_store(config.trajectory_store, root, run_id(root))
         return RoundBuffer(config, spec, example, store, seed)
-    raise TypeError(f"{type(config).__name__} asks for no known kind of experience.")
+    raise TypeError(
+        f"{type(config).__name__} must derive from ReplayConfig, UnrollConfig or RoundConfig."
+    )

@@ -30,7 +30,7 @@ class RoundBuffer(Buffer):
         if rollout.steps is not None:
             self._store.write(*key, to_columns(self._spec, rollout.steps))
         if (columns := self._store.read_rank(*key)) is None:
-            raise UserError("The trajectory store lost round {} of rank {}.".format(*key))
+            raise UserError("The trajectory store lacks round {} of actor {}.".format(*key))
         self._store.keep(min(rollout.round + 1 - config.keep_rounds, rollout.oldest_awaited))
         self._columns, count = columns, len(columns["action"])
         for _ in range(config.passes if count else 0):

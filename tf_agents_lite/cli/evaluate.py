@@ -19,33 +19,55 @@ from tf_agents_lite.settings.run import UserCodeConfig
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class EvaluateOptions(UserCodeConfig):
-    root_dir: str | None = option(None, "A run folder.", path=True)
-    saved_model: str | None = option(None, "A SavedModel, or a folder of numbered ones.", path=True)
-    episodes: int | None = option(
-        None, "By default 100, or 1,000 where episodes have 25 steps or fewer.", at_least=1
+    root_dir: str | None = option(None, "The folder of the run to evaluate.", path=True)
+    saved_model: str | None = option(
+        None,
+        "A SavedModel to evaluate in place of a run, or a folder of numbered SavedModels.",
+        path=True,
     )
-    seed: int | None = option(None, "Seeds the episodes; by default the run's seed.", at_least=0)
-    best: bool = option(False, "Take the best policy seen in training, not the final one.")
-    video: str | None = option(None, "Also record one episode in this .gif or .mp4.", path=True)
+    episodes: int | None = option(
+        None,
+        "Episodes to play. By default 100, or 1,000 if episodes have 25 steps or fewer.",
+        at_least=1,
+    )
+    seed: int | None = option(
+        None, "The random seed of the evaluation episodes. By default the run's seed.", at_least=0
+    )
+    best: bool = option(
+        False, "Evaluate the policy of the best periodic evaluation, and not the final policy."
+    )
+    video: str | None = option(
+        None, "Also record a video of one episode in this .gif or .mp4 file.", path=True
+    )
     message_plot: str | None = option(
-        None, "Also draw each speaker's messages against its input, in this .png.", path=True
+        None, "Also plot each speaker's messages against its input in this .png file.", path=True
     )
     sides: tuple[str, ...] = option(
-        (), "Cross-play: SIDE=FOLDER,... takes a side or an agent from another run or export."
+        (),
+        "Cross-play, as SIDE=FOLDER,...: takes the policy of a side or an agent from another run "
+        "or export.",
     )
-    env: str | None = option(None, "Play in this environment, not in that of training.")
+    env: str | None = option(
+        None, "Evaluate in this environment. By default the one that the run trained in."
+    )
     env_kwargs: dict[str, Any] | None = option(
         None, "The environment's keyword arguments, as JSON, in place of the run's."
     )
-    wrappers: list[Any] | None = option(None, "Wrappers, as for train, in place of the run's.")
+    wrappers: list[Any] | None = option(
+        None, "The environment's wrappers, as a JSON list, in place of the run's."
+    )
     info_keys: tuple[str, ...] | None = option(
-        None, "Keys of the environment's info to average at episodes' ends. By default the run's."
+        None,
+        "Keys of the environment's info dict to average over the ends of episodes. By default the "
+        "run's.",
     )
     num_eval_envs: int | None = option(
-        None, "Parallel environments to play in. By default as many as the run had.", at_least=1
+        None,
+        "Parallel environments to play in. By default as many as the run's evaluations had.",
+        at_least=1,
     )
     max_eval_episode_steps: int | None = option(
-        None, "Steps after which an episode is cut. By default the run's limit.", at_least=1
+        None, "Steps after which an episode is cut short. By default the run's limit.", at_least=1
     )
 
     def validate(self) -> None:

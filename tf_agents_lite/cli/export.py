@@ -16,12 +16,17 @@ from tf_agents_lite.settings.run import UserCodeConfig
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ExportOptions(UserCodeConfig):
-    root_dir: str = option("", "A run folder.", path=True)
+    root_dir: str = option("", "The folder of the run to export.", path=True)
     output_dir: str | None = option(
-        None, "Gets the next numbered folder; by default the run's saved_model/.", path=True
+        None,
+        "The folder in which the next numbered SavedModel is written. By default the run's "
+        "saved_model/.",
+        path=True,
     )
-    best: bool = option(False, "Take the best policy seen in training, not the final one.")
-    with_critic: bool = option(False, "Add a `value` signature.")
+    best: bool = option(
+        False, "Export the policy of the best periodic evaluation, and not the final policy."
+    )
+    with_critic: bool = option(False, "Also export the critic, as the signature named value.")
     tflite: bool = option(False, "Also write model.tflite into the SavedModel's folder.")
     onnx: bool = option(
         False, "Also write model.onnx into the SavedModel's folder, or AGENT.onnx for a team."

@@ -4,9 +4,10 @@ import contextlib
 import io
 import os
 import sys
+import textwrap
 import traceback
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from absl import flags
@@ -18,6 +19,7 @@ from tf_agents_lite.settings.options import Option, Options, describe
 from tf_agents_lite.settings.resolve import OptionsT, build, find_option, read_values
 from tf_agents_lite.settings.secrets import scrubbed
 
+_WIDTH = 80
 _HELP_FLAGS = ("help", "h", "helpfull", "helpshort")
 _format_warning = warnings.formatwarning  # Gymnasium warns with a subprocess's traceback.
 
@@ -45,7 +47,7 @@ def binary() -> Iterator[None]:
 
 def parse_options(cls: type[OptionsT], settings: Sequence[Setting], usage: str) -> OptionsT:
     if wants_help(settings):
-        exit_with_help(usage, {"Flags": cls})
+        exit_with_help(usage, {"Flags": _own_first(cls)})
     return build(cls, read_values(settings, describe(cls), parse_with_absl))
 
 
@@ -62,7 +64,9 @@ def split_own(
 
 
 def parse_with_absl(option: Option, text: str) -> Any:
-    flag = _define(option, flags.FlagValues())
+    values = flags.FlagValues()
+    flags.DEFINE(_Parser(option), option.name, option.format(option.default), option.help, values)
+    flag = values[option.name]
     flag.parse(text)
     return flag.value
 
@@ -71,29 +75,31 @@ def wants_help(settings: Iterable[Setting]) -> bool:
     return any(setting.name in _HELP_FLAGS for setting in settings)
 
 
-def exit_with_help(usage: str, sections: dict[str, type[Options]]) -> None:
+def exit_with_help(usage: str, sections: Mapping[str, Iterable[Option]], *end: str) -> None:
+    """Keeps the order given. absl's own help sorts by name."""
     print(usage.strip())
-    for title, cls in sections.items():
-        flag_values = flags.FlagValues()
-        for option in describe(cls).values():
-            _define(option, flag_values, section=title)
-        print(flag_values.module_help(title))
+    for title, options in sections.items():
+        print(f"\n{title}:", *map(_help_of, options), sep="\n")
+    for paragraph in end:
+        print(f"\n{textwrap.fill(paragraph, _WIDTH)}")
     sys.exit(0)
+
+
+def _own_first(cls: type[Options]) -> list[Option]:
+    return sorted(describe(cls).values(), key=lambda x: x.name not in cls.__annotations__)
+
+
+def _help_of(option: Option) -> str:
+    form = f"--[no]{option.name}" if option.kind is bool else f"--{option.name}"
+    choices = f"={'|'.join(option.choices)}" if option.choices else ""
+    default = f" (default: {shown})" if (shown := option.format(option.default)) else ""
+    text = textwrap.fill(option.help, _WIDTH - 6, break_on_hyphens=False)
+    return f"  {form}{choices}{default}\n{textwrap.indent(text, ' ' * 6)}"
 
 
 class _Parser(flags.ArgumentParser):
     def __init__(self, option: Option) -> None:
         self._option = option
-        self.syntactic_help = "<" + "|".join(option.choices) + ">" if option.choices else ""
 
     def parse(self, argument: Any) -> Any:
         return self._option.parse(argument) if isinstance(argument, str) else argument
-
-
-def _define(option: Option, flag_values: flags.FlagValues, section: str = __name__) -> flags.Flag:
-    default = option.format(option.default)
-    flags.DEFINE(
-        _Parser(option), option.name, default, option.help, flag_values, module_name=section
-    )
-    flag_values[option.name].default_as_str = repr(default)
-    return flag_values[option.name]

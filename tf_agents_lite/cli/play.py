@@ -16,10 +16,12 @@ from tf_agents_lite.settings.run import ImportsConfig
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class PlayOptions(ImportsConfig):
-    saved_model: str = option("", "A SavedModel, or a folder of numbered ones.", path=True)
-    hands: int = option(5, "Hands to play.", at_least=1)
+    saved_model: str = option(
+        "", "The SavedModel to play against, or a folder of numbered SavedModels.", path=True
+    )
+    hands: int = option(5, "How many hands, or games, to play.", at_least=1)
     seed: int | None = option(
-        None, "Seeds the cards; by default they differ each time.", at_least=0
+        None, "The random seed for the cards. By default they differ each time.", at_least=0
     )
 
     def validate(self) -> None:

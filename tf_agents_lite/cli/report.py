@@ -25,39 +25,66 @@ from tf_agents_lite.settings.user_code import import_modules
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ReportOptions(ImportsConfig):
     runs: tuple[str, ...] = option((), "Folders to search for runs, at any depth.", path=True)
-    root_dir: str | None = option(None, "One such folder, as reproduce names it.", path=True)
+    root_dir: str | None = option(
+        None,
+        "One folder to search for runs, such as the --root_dir that reproduce was given.",
+        path=True,
+    )
     output_dir: str | None = option(
-        None, "Where to write. By default report/ in the first folder of runs.", path=True
+        None,
+        "The folder to write the report in. By default report/ in the first folder of runs.",
+        path=True,
     )
     suite: str | None = option(
-        None, "The suite, by name or path, that says what to report. By default any that fits."
+        None,
+        "The suite that chooses the measures, curves and tables, by name or as a .toml file. By "
+        "default the first suite that lists a run's name.",
     )
     measures: tuple[str, ...] = option(
-        (), "Scores to tabulate, such as return_sum or train/return_mean@100. The first ranks."
+        (),
+        "The scores to tabulate, such as return_sum or train/return_mean@100. Methods are ranked "
+        "by the first.",
     )
-    curves: tuple[str, ...] = option((), "Series of metrics.jsonl to draw.")
-    csv: tuple[str, ...] = option((), "CSV files with your own figures or curves.", path=True)
+    curves: tuple[str, ...] = option(
+        (), "The logged series to plot, such as eval/return_mean or train/return_mean."
+    )
+    csv: tuple[str, ...] = option(
+        (), "CSV files with your own scores or learning curves, to show beside the runs.", path=True
+    )
     csv_decimal: str | None = option(
-        None, "Their decimal mark, where the numbers leave it open.", choices=tuple(MARKS)
+        None,
+        "The decimal mark in the --csv files, for numbers such as 1,234 that could be read either "
+        "way.",
+        choices=tuple(MARKS),
     )
     record: str | None = option(
-        None, "Also keep each entry's scores and thinned curves in this folder.", path=True
+        None,
+        "Also save each method's scores and downsampled curves as JSON records in this folder.",
+        path=True,
     )
     allow_dirty: bool = option(
-        False, "Let --record keep runs that were made from a tree with uncommitted changes."
+        False, "Let --record save runs that were trained from a checkout with uncommitted changes."
     )
     results: str | None = option(
-        None, "The folder of records behind --page. By default that of --record.", path=True
+        None,
+        "The folder of JSON records that --page is made from. By default the folder of --record.",
+        path=True,
     )
     page: str | None = option(
-        None, "Write the Markdown page of all recorded results here.", path=True
+        None,
+        "Write a Markdown summary of all recorded results to this file, and a page for each suite "
+        "into a folder of the same name.",
+        path=True,
     )
 
     def validate(self) -> None:
         if not self.roots and (self.record or not (self.page or self.results)):
             raise UserError("Say where the runs are, with --runs=DIR. See --help.")
         if self.record and (self.measures or self.curves):
-            raise UserError("--record keeps what the suite asks for. Drop --measures and --curves.")
+            raise UserError(
+                "--record saves the measures and curves that the suite lists, so it cannot be "
+                "combined with --measures or --curves."
+            )
         if self.allow_dirty and not self.record:
             raise UserError("--allow_dirty needs --record.")
         if self.results and not self.page:

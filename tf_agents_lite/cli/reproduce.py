@@ -31,24 +31,37 @@ _MOST_REMOTE_JOBS = 500
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ReproduceOptions(ClusterConfig):
-    presets: tuple[str, ...] = option((), "Presets to run.")
-    suite: str | None = option(None, "A suite's name, or the path of your own .toml file.")
-    only: tuple[str, ...] = option((), "Run only these entries or tables. A * stands for any text.")
-    seeds: int | None = option(
-        None, "Seeds for each entry. By default the suite's choice, or 3.", at_least=1
+    presets: tuple[str, ...] = option((), "The names of the presets to train, separated by commas.")
+    suite: str | None = option(
+        None, "A suite of experiments to train: its name, or the path of your own .toml file."
     )
-    first_seed: int = option(0, "The first seed. Tune on others than you report.", at_least=0)
+    only: tuple[str, ...] = option(
+        (), "Train only these entries or tables of the suite. A * matches any text."
+    )
+    seeds: int | None = option(
+        None,
+        "How many seeds to train of each preset or entry. By default the suite's choice, or 3.",
+        at_least=1,
+    )
+    first_seed: int = option(
+        0,
+        "The number of the first seed. Use it to tune on other seeds than you report.",
+        at_least=0,
+    )
     sweep: str | None = option(
         None,
         "A flag and the values to try, as in gamma=0.9,0.99. Put a list's values in brackets. "
         "Repeat --sweep to cross several flags.",
     )
     root_dir: str | None = option(
-        None, "Holds the runs and the report. By default runs/SUITE or runs/reproduce.", path=True
+        None,
+        "The folder for the runs and the report. By default runs/SUITE or runs/reproduce.",
+        path=True,
     )
     jobs: int | None = option(
         None,
-        "Runs at once. By default one for each core, or for each thread of the cluster.",
+        "How many runs train at once. By default one for each CPU core, or for each thread of the "
+        "Dask cluster.",
         at_least=1,
     )
     dry_run: bool = option(False, "Check the flags and list the runs, but start none.")

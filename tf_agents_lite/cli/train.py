@@ -3,7 +3,9 @@
     python train.py --preset=ddpg_pendulum
     python train.py --algorithm=ddpg --env=Pendulum-v1 --root_dir=runs/mine
 
---flagfile=FILE and --preset=NAME stand for the flags in them. Later flags win.
+--preset=NAME gives a ready-made set of flags, and --flagfile=FILE reads flags
+from a file. Later flags override earlier ones. The algorithms and the presets
+are listed at the end. The defaults shown are the algorithm's, not a preset's.
 """
 
 import sys
@@ -12,9 +14,11 @@ from typing import Any
 from tf_agents_lite import api
 from tf_agents_lite.agents import registry
 from tf_agents_lite.cli import flags
+from tf_agents_lite.cli.topics import by_topic
 from tf_agents_lite.runs.run_folder import remembered
 from tf_agents_lite.settings.flagfile import read_arguments
 from tf_agents_lite.settings.presets import preset_names
+from tf_agents_lite.settings.resolve import options_of
 from tf_agents_lite.settings.run import RunConfig
 
 
@@ -24,14 +28,12 @@ def main() -> None:
     settings = [*remembered(settings), *settings]
     if flags.wants_help(settings):
         config_class = registry.chosen_algorithm(settings)
+        options = options_of(registry.AlgorithmChoice, RunConfig, config_class)
         flags.exit_with_help(
-            f"{__doc__}\nAlgorithms: {', '.join(registry.algorithms())}\n\n"
+            __doc__,
+            by_topic(options, config_class.algorithm),
+            f"Algorithms: {', '.join(registry.algorithms())}",
             f"Presets: {', '.join(preset_names())}",
-            {
-                "Algorithm": registry.AlgorithmChoice,
-                "Flags of every run": RunConfig,
-                f"Flags of {config_class.algorithm}": config_class,
-            },
         )
     run, config = registry.configure(settings, flags.parse_with_absl)
     result = api.train(run, config)

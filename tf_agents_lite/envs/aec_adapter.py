@@ -28,8 +28,9 @@ class AECTables(Tables):
         for other in others:
             if not other.same_spaces(first):
                 raise UserError(
-                    f"Players who take turns share one policy, and {other.name!r} has other spaces "
-                    f"than {first.name!r}. If they act at once, use its Parallel form."
+                    f"Players who take turns share one policy, but {other.name!r} has other spaces "
+                    f"than {first.name!r}. If they act simultaneously, use the environment's "
+                    "Parallel API."
                 )
         self._view_size = sum(leaf.size for leaf in zeros(first.features).values())
         hidden = spaces.Box(-np.inf, np.inf, (len(others) * self._view_size,)) if others else None

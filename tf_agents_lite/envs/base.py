@@ -34,7 +34,9 @@ class Environment:
         if not self.gives_info:
             raise UserError("--info_keys needs a Gymnasium or PettingZoo environment.")
         if taken := sorted(set(keys) & RESERVED_MEASURES):
-            raise UserError(f"--info_keys cannot log {taken[0]}, since a score has that name.")
+            raise UserError(
+                f"--info_keys cannot log {taken[0]}, since a built-in metric has that name."
+            )
         self.info_keys = keys
 
     def judge(self, query: Query) -> dict[str, Any]:
@@ -83,10 +85,13 @@ class HostEnvironment(Environment, abc.ABC):
                         f"{has or 'no keys'}."
                     )
                 if not np.isfinite(values).all():
-                    raise UserError(f"The environment gave {values} as its info[{key!r}].")
+                    raise UserError(
+                        f"The environment gave {values} as its info[{key!r}]. --info_keys can log "
+                        "only finite numbers."
+                    )
                 column[copy] = np.mean(values)
         return measures
 
     def render(self) -> np.ndarray:
         """The first copy, as RGB."""
-        raise UserError("This environment cannot be drawn.")
+        raise UserError("This environment cannot be rendered, so no video can be recorded.")

@@ -23,7 +23,7 @@ from tf_agents_lite.interface.steps import ByAgent, Outcome, TimeStep
 
 def with_channel(env: Environment, symbols: int) -> Environment:
     if env.spec.seats or len(env.spec.agents) < 2:
-        raise UserError("--channel_size needs two or more agents that act at once.")
+        raise UserError("--channel_size needs two or more agents that act simultaneously.")
     return (_WorldChannel if isinstance(env, World) else _HostChannel)(env, symbols)
 
 

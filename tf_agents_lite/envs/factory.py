@@ -77,8 +77,8 @@ def _adapted(first: Any, request: EnvRequest) -> Environment:
         return GymnasiumEnvironment(first, first.spec.max_episode_steps if first.spec else None)
     if request.is_object and (request.copies > 1 or request.vectorization != "sync"):
         raise UserError(
-            "env is one environment object, so it needs num_envs=1 and no vectorization. For more "
-            "copies, pass a function that makes one."
+            "env is one environment object, so it needs num_envs=1 and no vectorization. For "
+            "parallel environments, pass a function that makes one."
         )
     if isinstance(first, gymnasium.Env) and not is_team(first):
         return vectorize(first, request)

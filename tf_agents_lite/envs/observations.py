@@ -37,6 +37,9 @@ class ObservationReader:
         leaves = self.layout.flatten(observation)
         if self._mask_in_info:
             if ACTION_MASK not in info:
-                raise UserError(f"The info of agent {self.spec.name!r} has lost its action_mask.")
+                raise UserError(
+                    f"The info of agent {self.spec.name!r} had an action_mask at the first reset, "
+                    "and now has none. Give one at every step."
+                )
             leaves[ACTION_MASK] = np.array(info[ACTION_MASK], np.int8)
         return leaves

@@ -84,7 +84,10 @@ class ParallelEnvironment(HostEnvironment):
     def _present(self, copy: int, time_step: TimeStep, seen: Any, infos: Any, before: Any) -> None:
         acting = self._envs[copy].agents
         if unseen := [key for key in acting if key not in seen]:
-            raise UserError(f"Agent {unseen[0]!r} is in `agents`, and got no observation.")
+            raise UserError(
+                f"Agent {unseen[0]!r} is in the environment's `agents`, but the environment gave "
+                "it no observation."
+            )
         self._write(time_step.observation, copy, {key: seen[key] for key in acting}, infos)
         for key in acting:
             time_step.active[copy, self._agents.index[key]] = True

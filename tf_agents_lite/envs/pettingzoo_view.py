@@ -26,7 +26,7 @@ def parallel_env(
     """With `soft_actions`, a particle world takes probability vectors, as the original did."""
     world = make_env(EnvRequest(name, kwargs))
     if not isinstance(world, World):
-        raise UserError(f"{name} is not a built-in world.")
+        raise UserError(f"{name} is not a built-in environment.")
     return WorldView(world, name, soft_actions, render_mode)
 
 

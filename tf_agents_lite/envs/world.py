@@ -46,7 +46,7 @@ class World(Environment, abc.ABC):
 
     def draw(self, state: dict[str, np.ndarray]) -> np.ndarray:
         """One copy's state, as RGB."""
-        raise UserError("This environment cannot be drawn.")
+        raise UserError("This environment cannot be rendered, so no video can be recorded.")
 
     def reset(self, random: Random) -> State:
         return self.start(random) | {"step": tf.zeros([self.copies], tf.int32)}

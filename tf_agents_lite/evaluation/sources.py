@@ -68,7 +68,9 @@ def with_sides(source: Source, sides: Mapping[str, Path], best: bool) -> Source:
     """The same team, with each named side or agent taken from another run or export."""
     spec = source.policy.spec
     if spec.seats:
-        raise UserError("--sides needs agents that act at once, and these players take turns.")
+        raise UserError(
+            "--sides needs agents that act simultaneously, and these players take turns."
+        )
     policies = dict.fromkeys(spec.names, source.policy)
     for side, path in sides.items():
         guest = load_source(path, best).policy
@@ -87,7 +89,10 @@ def changed(request: EnvRequest, env: Any, **given: Any) -> EnvRequest:
         request = dataclasses.replace(request, name=name, given=made, **bare)
     request = dataclasses.replace(request, **{k: v for k, v in given.items() if v is not None})
     if HIDDEN in json.dumps([dict(request.kwargs), request.wrappers]):
-        raise UserError("A secret was not stored. Give --env_kwargs or --wrappers again, in full.")
+        raise UserError(
+            "A secret in the environment's settings was not stored with this policy. Give "
+            "--env_kwargs or --wrappers again, in full."
+        )
     return request
 
 

@@ -91,13 +91,14 @@ class Acting:
             recurrent = any(self._state.values())
             if given.player is None and recurrent:
                 raise UserError(
-                    f"This policy remembers, so say who moves: player={spec.seats[0]!r}."
+                    "This policy is recurrent and keeps a state for each player, so say who "
+                    f"moves, as in player={spec.seats[0]!r}."
                 )
             if given.player not in (None, *spec.seats):
-                raise UserError(f"player is one of {spec.seats}, not {given.player!r}.")
+                raise UserError(f"player must be one of {spec.seats}, not {given.player!r}.")
             active = [seat == (given.player or spec.seats[0]) for seat in spec.seats]
         elif given.player is not None:
-            raise UserError("player is for turn-based games.")
+            raise UserError("The argument player applies only to turn-based games.")
         rewards = {} if given.reward is None else self._by_agent(given.reward, "reward")
         reward = np.array([[rewards.get(name, 0) for name in spec.players]], np.float32)
         return TimeStep(observation, np.array([active]), np.zeros(reward.shape, bool)), reward

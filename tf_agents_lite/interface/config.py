@@ -17,9 +17,11 @@ class AgentConfig(Options):
     algorithm: ClassVar[str]  # The value of --algorithm.
     agent_class: ClassVar[Any]  # The class, or "module:Class" to import it when a run starts.
 
-    num_envs: int = option(1, "Copies of the environment that are stepped together.", at_least=1)
+    num_envs: int = option(1, "Parallel environments to collect experience from.", at_least=1)
     normalize_observations: bool = option(
-        False, "Standardise vector observations by the running mean and deviation of the batches."
+        False,
+        "Standardise vector observations by their running mean and standard deviation. These "
+        "statistics are part of checkpoints and of the export.",
     )
 
     def check_env(self, spec: EnvSpec) -> None:
@@ -58,21 +60,40 @@ class ReplayConfig(AgentConfig):
 
     draws_per_agent: ClassVar[bool] = False  # A batch is then [agents, B, ...], not [B, ...].
 
-    gamma: float = option(0.99, "The discount.", at_least=0, at_most=1)
-    batch_size: int = option(256, "Transitions in one update.", at_least=1)
-    replay_capacity: int = option(1_000_000, "Transitions that replay holds.", at_least=1)
-    warmup_steps: int = option(1_000, "Environment steps before the first update.", at_least=0)
-    update_period_steps: int = option(
-        1, "Environment steps, over all copies, between rounds of updates.", at_least=1
+    gamma: float = option(0.99, "The discount factor for future rewards.", at_least=0, at_most=1)
+    batch_size: int = option(
+        256, "Transitions sampled from the replay buffer for each gradient step.", at_least=1
     )
-    updates_per_round: int = option(1, "Updates in each round.", at_least=1)
+    replay_capacity: int = option(
+        1_000_000, "The size of the replay buffer, in transitions.", at_least=1
+    )
+    warmup_steps: int = option(
+        1_000, "Environment steps to collect before the first gradient step.", at_least=0
+    )
+    update_period_steps: int = option(
+        1,
+        "Train every this many environment steps, summed over the parallel environments.",
+        at_least=1,
+    )
+    updates_per_round: int = option(
+        1, "Gradient steps to take every --update_period_steps environment steps.", at_least=1
+    )
     delivery_steps: int = option(
-        50, "Steps of each copy that a remote actor sends at once.", at_least=1, resumable=True
+        50,
+        "With --num_actors, the steps of each environment in one rollout of a remote actor.",
+        at_least=1,
+        resumable=True,
     )
     tau: float = option(
-        0.005, "The share of the way that a target network moves; 1 copies.", above=0, at_most=1
+        0.005,
+        "The Polyak coefficient: the fraction of the way that a target network moves to its "
+        "online network in a target update. 1 is a hard copy.",
+        above=0,
+        at_most=1,
     )
-    target_update_period: int = option(1, "Updates between moves of the targets.", at_least=1)
+    target_update_period: int = option(
+        1, "Gradient steps between updates of the target networks.", at_least=1
+    )
 
     def validate(self) -> None:
         if self.replay_capacity < self.batch_size:
@@ -102,15 +123,22 @@ class PrioritizedReplayConfig(ReplayConfig):
     """For agents whose update returns priorities."""
 
     priority_alpha: float = option(
-        0.0, "The exponent of prioritised replay; 0 draws uniformly.", at_least=0
+        0.0, "The priority exponent, alpha, of prioritised replay. 0 samples uniformly.", at_least=0
     )
     priority_beta: float = option(
-        0.4, "The first exponent of the importance weights.", at_least=0, at_most=1
+        0.4,
+        "The importance-sampling exponent, beta, of prioritised replay at the start.",
+        at_least=0,
+        at_most=1,
     )
     priority_beta_steps: int = option(
-        2_000_000, "Environment steps over which that exponent rises to 1.", at_least=1
+        2_000_000, "Environment steps over which --priority_beta rises linearly to 1.", at_least=1
     )
-    priority_epsilon: float = option(1e-8, "Added to every priority.", above=0)
+    priority_epsilon: float = option(
+        1e-8,
+        "A constant added to every priority in prioritised replay, so that none is 0.",
+        above=0,
+    )
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -118,9 +146,16 @@ class UnrollConfig(AgentConfig):
     """For agents whose batch is one unroll of every copy, as `Steps`."""
 
     num_envs: int = 32
-    unroll_length: int = option(20, "Steps of each copy in one batch.", at_least=1)
+    unroll_length: int = option(
+        20,
+        "The rollout length: steps of each parallel environment in one training batch.",
+        at_least=1,
+    )
     policy_lag: int = option(
-        0, "Updates that a batch waits before its first use, as if its actor lagged.", at_least=0
+        0,
+        "Delay each rollout by this many updates before it is trained on, to simulate stale "
+        "remote actors.",
+        at_least=0,
     )
 
     def steps_per_collect(self) -> int:
@@ -136,13 +171,24 @@ class UnrollConfig(AgentConfig):
 class RoundConfig(AgentConfig):
     """For agents that learn from rounds of turn-based hands, as `Decisions`."""
 
-    num_envs: int = option(5, "Tables, each of which plays one hand in a round.", at_least=1)
-    batch_size: int = option(32, "The most decisions in one update.", at_least=1)
-    passes: int = option(1, "Times that the learner goes through each round.", at_least=1)
-    trajectory_store: str = option(
-        "sqlite", "sqlite, in the run folder, or a mongodb:// URL.", resumable=True
+    num_envs: int = option(
+        5, "Parallel games. Each plays one hand in a round of self-play.", at_least=1
     )
-    keep_rounds: int = option(16, "Rounds that the store keeps.", at_least=1, resumable=True)
+    batch_size: int = option(
+        32, "The most player decisions in the minibatch of one gradient step.", at_least=1
+    )
+    passes: int = option(1, "Epochs over the decisions of each round of self-play.", at_least=1)
+    trajectory_store: str = option(
+        "sqlite",
+        "Where played hands are stored: sqlite, for a file in the run folder, or a mongodb:// URL.",
+        resumable=True,
+    )
+    keep_rounds: int = option(
+        16,
+        "How many of the latest rounds of self-play the trajectory store keeps.",
+        at_least=1,
+        resumable=True,
+    )
 
     def validate(self) -> None:
         address = self.trajectory_store
@@ -160,29 +206,45 @@ class RoundConfig(AgentConfig):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class AdamConfig(Options):
-    adam_beta1: float = option(0.9, "Decay of Adam's first moment.", at_least=0, at_most=0.99999)
-    adam_beta2: float = option(0.999, "Decay of Adam's second moment.", at_least=0, at_most=0.99999)
-    adam_epsilon: float = option(1e-8, "Adam's epsilon.", above=0)
+    adam_beta1: float = option(
+        0.9, "The decay rate of Adam's first moment, beta 1.", at_least=0, at_most=0.99999
+    )
+    adam_beta2: float = option(
+        0.999, "The decay rate of Adam's second moment, beta 2.", at_least=0, at_most=0.99999
+    )
+    adam_epsilon: float = option(1e-8, "The constant in Adam's denominator, epsilon.", above=0)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class NoiseConfig(Options):
     noise: str = option(
         "gaussian",
-        "Exploration noise of a deterministic actor: independent, or Ornstein-Uhlenbeck.",
+        "The exploration noise of a deterministic actor: independent Gaussian, or "
+        "Ornstein-Uhlenbeck (ou).",
         choices=("gaussian", "ou"),
     )
     noise_scale: float = option(
-        0.1, "The noise's first standard deviation, in halves of the action's range.", at_least=0
+        0.1,
+        "The standard deviation of the exploration noise at the start, for actions scaled to [-1, "
+        "1].",
+        at_least=0,
     )
-    noise_min_scale: float = option(0.0, "The scale decays no further than this.", at_least=0)
+    noise_min_scale: float = option(
+        0.0, "The floor below which --noise_decay does not lower --noise_scale.", at_least=0
+    )
     noise_decay: float = option(
-        0.0, "The share of the scale that is lost at each environment step.", at_least=0, at_most=1
+        0.0,
+        "The fraction by which --noise_scale shrinks at each environment step.",
+        at_least=0,
+        at_most=1,
     )
-    noise_mean: float = option(0.0, "The value that the noise is drawn towards.")
+    noise_mean: float = option(
+        0.0, "The mean of the exploration noise, for actions scaled to [-1, 1]."
+    )
     noise_attraction: float = option(
         0.15,
-        "The share of the way to its mean that OU noise goes each step.",
+        "Theta of Ornstein-Uhlenbeck noise: the fraction of the way to --noise_mean that the "
+        "noise moves at each step.",
         at_least=0,
         at_most=1,
     )

@@ -102,7 +102,7 @@ class AgentSpec:
 
     def require_continuous(self) -> None:
         if self.head_sizes:
-            raise self.refuse("has discrete actions, and only a Box will do")
+            raise self.refuse("has discrete actions, and only a Box is supported")
 
     def require_one_choice(self) -> None:
         if len(self.head_sizes) != 1 or self.continuous_size:
@@ -144,7 +144,7 @@ class EnvSpec:
 
     def __getitem__(self, name: str) -> AgentSpec:
         if name not in self.names:
-            raise UserError(f"There is no agent {name!r}. There are {', '.join(self.names)}.")
+            raise UserError(f"There is no agent {name!r}. The agents are {', '.join(self.names)}.")
         return self.agents[self.names.index(name)]
 
     @functools.cached_property
@@ -165,7 +165,10 @@ class EnvSpec:
         known = {"all", *self.names, *(agent.side for agent in self if agent.side)}
         for name in names:
             if name not in known:
-                raise UserError(f"--{flag} names {name!r}; there are {', '.join(sorted(known))}.")
+                raise UserError(
+                    f"--{flag} names {name!r}, which is no agent or side here. The choices are "
+                    f"{', '.join(sorted(known))}."
+                )
         return {agent.name for agent in self if {agent.name, agent.side, "all"} & set(names)}
 
     def require_simultaneous(self) -> None:

@@ -63,9 +63,11 @@ def cpc_loss(
     """
     steps, unrolls, horizon, _ = predictions.shape
     if horizon >= steps:
-        raise ValueError(f"A horizon of {horizon} needs more than {steps} steps in an unroll.")
+        raise ValueError(f"A CPC horizon of {horizon} needs a rollout of more than {steps} steps.")
     if unrolls < 2:
-        raise ValueError("The other unrolls are the negatives, so a batch of one will not do.")
+        raise ValueError(
+            "CPC needs a batch of two or more rollouts, since the others are its negative samples."
+        )
     ahead = np.arange(steps)[:, None] + np.arange(1, horizon + 1)  # [T, K]
     within = ahead < steps
     shares = (within / np.maximum(within.sum(1, keepdims=True), 1)).astype(np.float32)

@@ -9,7 +9,7 @@ def check_shapes(**tensors: tf.Tensor) -> None:
     first = next(iter(shapes.values()))
     if not all(shape.is_compatible_with(first) for shape in shapes.values()):
         listed = ", ".join(f"{name} {shape}" for name, shape in shapes.items())
-        raise ValueError(f"These must have one shape: {listed}.")
+        raise ValueError(f"These tensors must have the same shape: {listed}.")
 
 
 def td_target(

@@ -31,7 +31,7 @@ class Optimizer(Stateful, abc.ABC):
         """A weight of a `stacked` layer counts as one tensor for each entry of its first axis."""
         self._weights = [weight.value for net in networks for weight in net.trainable_weights]
         if not self._weights:
-            raise UserError("A network has nothing to train.")
+            raise UserError("An optimizer was given a network that has no trainable weights.")
         self._sizes = [weight.shape.num_elements() for weight in self._weights]
         in_stacks = {id(weight.value) for layer in stacked for weight in layer.weights}
         self._tensors = [x.shape[0] if id(x) in in_stacks else 1 for x in self._weights]

@@ -132,4 +132,4 @@ def _check(model: keras.Model, title: str, inputs: Sequence[Shape], output: int 
             "float32. Give its last layer dtype='float32'."
         )
     if not model.trainable_weights:
-        raise UserError(f"{title} has nothing to train.")
+        raise UserError(f"{title} has no trainable weights.")

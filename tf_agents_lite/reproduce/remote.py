@@ -27,7 +27,8 @@ def run_on_cluster(client: Any, job: Job, seconds_to_stop: Callable[[], float | 
     """Takes the place of `run_job`, and brings the run's folder back through the cluster."""
     if job.folder.exists() and any(job.folder.iterdir()):
         raise UserError(
-            f"{job.folder} holds a run. Go on with it without --scheduler, or remove it."
+            f"{job.folder} holds a run, which a cluster cannot resume. Resume it "
+            "without --scheduler, or remove it."
         )
     # Named by text, so that the scheduler needs no package.
     task = (operator.call, (pkgutil.resolve_name, f"{__name__}:run_on_worker"), pickle.dumps(job))
@@ -45,7 +46,7 @@ def run_on_cluster(client: Any, job: Job, seconds_to_stop: Callable[[], float | 
     try:
         outcome, log, packed = future.result()
     except distributed.KilledWorker:
-        raise UserError("Its worker died each time that Dask started it.") from None
+        raise UserError("The run's Dask worker died at every attempt to start the run.") from None
     except Exception as error:
         known = as_user_error(error, "that took it")
         raise known or UserError(f"On the cluster: {error!r}") from None

@@ -58,7 +58,7 @@ class Checkpoints:
                     skipped.rename(aside)
             return path
         if damaged:
-            raise UserError(f"No whole checkpoint is left. {' '.join(damaged.values())}")
+            raise UserError(f"No undamaged checkpoint is left. {' '.join(damaged.values())}")
         return None
 
     def _problem(self, checkpoint: Path) -> str | None:

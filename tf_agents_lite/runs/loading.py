@@ -114,6 +114,6 @@ def restore_agent(agent: Agent, checkpoint: Path, weights_only: bool = False) ->
         assign_arrays(variables, saved)
     if unsaved := sorted(named_variables(agent, weights_only).keys() - variables.keys()):
         warn(
-            f"{checkpoint} is in format {version}, which did not store {unsaved[0]} "
-            f"and its like. {len(unsaved)} such variables keep their first values."
+            f"{checkpoint} is in format {version}, which did not store variables such as "
+            f"{unsaved[0]}. {len(unsaved)} such variables keep their initial values."
         )

@@ -68,11 +68,17 @@ def _has_begun(folder: RunFolder) -> bool:
     if not folder.manifest.exists():
         for path in folder.contents():
             if path.exists():
-                raise UserError(f"{folder.root} is no run folder, and a run would replace {path}.")
+                raise UserError(
+                    f"{folder.root} is not a run folder, and training there would replace {path}. "
+                    "Choose another --root_dir."
+                )
         return False
     folder.read_manifest()
     if not files.numbered(folder.checkpoints) and folder.summary.exists():
-        raise UserError(f"{folder.root} has results, but no checkpoint to resume from.")
+        raise UserError(
+            f"{folder.root} has results, but no checkpoint to resume from. Choose another "
+            "--root_dir."
+        )
     return bool(files.numbered(folder.checkpoints))
 
 

@@ -39,4 +39,7 @@ def check_outputs(title: str, actual: Mapping[str, Any], live: Mapping[str, Any]
         given, expected = np.asarray(actual[name]), np.asarray(expected)
         tolerance = 1e-4 * max(1.0, float(np.abs(expected).max())) * (expected.dtype.kind == "f")
         if given.shape != expected.shape or not np.allclose(given, expected, 0, tolerance):
-            raise UserError(f"{title} gives another {name} than the live policy. Nothing was kept.")
+            raise UserError(
+                f"{title} gives another {name} than the trained policy does, so the export was "
+                "discarded."
+            )

@@ -38,7 +38,7 @@ class RunFolder:
 def check_format(content: Any, path: Path) -> dict[str, Any]:
     version = content.get("format_version") if isinstance(content, dict) else None
     if not isinstance(version, int):
-        raise UserError(f"{path} has no format_version.")
+        raise UserError(f"{path} is damaged: it has no format_version.")
     if version > FORMAT_VERSION:
         raise UserError(
             f"{path} has format_version {version}, and this release reads up to "

@@ -24,17 +24,27 @@ class ClusterConfig(Options):
     """What reaches an existing Dask cluster."""
 
     scheduler: str | None = option(
-        None, "A Dask scheduler's address, as tls://HOST:PORT or tcp://HOST:PORT.", resumable=True
+        None,
+        "The address of an existing Dask cluster's scheduler, as tls://HOST:PORT or "
+        "tcp://HOST:PORT.",
+        resumable=True,
     )
     tls_ca_file: str | None = option(
         None,
-        "The cluster's certificate authority. Without the three TLS flags, Dask's own "
-        "configuration applies.",
+        "The file of the Dask cluster's certificate authority. Without the three TLS flags, "
+        "Dask's own configuration applies.",
         path=True,
         resumable=True,
     )
-    tls_cert: str | None = option(None, "This client's certificate.", path=True, resumable=True)
-    tls_key: str | None = option(None, "Its private key.", path=True, resumable=True)
+    tls_cert: str | None = option(
+        None,
+        "The file of the TLS certificate that this program shows to the Dask cluster.",
+        path=True,
+        resumable=True,
+    )
+    tls_key: str | None = option(
+        None, "The file of the private key for --tls_cert.", path=True, resumable=True
+    )
 
     def validate(self) -> None:
         if self.tls_ca_file or self.tls_cert or self.tls_key:
@@ -48,8 +58,8 @@ class ClusterConfig(Options):
 class ImportsConfig(Options):
     imports: tuple[str, ...] = option(
         (),
-        "Modules of your own to import first, which may define algorithms or register "
-        "environments. A run remembers them.",
+        "Your own Python modules to import at the start, separated by commas. They may define "
+        "algorithms or register environments. The run folder remembers them.",
         resumable=True,
     )
 
@@ -58,8 +68,8 @@ class ImportsConfig(Options):
 class UserCodeConfig(ImportsConfig):
     networks: str | None = option(
         None,
-        "Your own Keras networks, as module:NAME of a mapping from role to model or to a function "
-        "that builds one. A run remembers it.",
+        "Your own Keras networks, as module:NAME. NAME is a dict from a role, such as actor, to a "
+        "model or to a function that builds one. The run folder remembers this flag.",
         resumable=True,
     )
 
@@ -68,8 +78,8 @@ class UserCodeConfig(ImportsConfig):
 class RunConfig(UserCodeConfig, ClusterConfig):
     env: str | Any = option(
         "Pendulum-v1",
-        "A Gymnasium id (also module:Id), package.module:factory, or a built-in such as "
-        "mpe/simple_spread.",
+        "The environment: a Gymnasium id (also as module:Id), your own package.module:factory, or "
+        "a built-in one such as mpe/simple_spread.",
         takes_objects=True,
     )
     env_kwargs: dict[str, Any] = option(
@@ -84,48 +94,57 @@ class RunConfig(UserCodeConfig, ClusterConfig):
     )
     info_keys: tuple[str, ...] = option(
         (),
-        "Keys of the environment's info to log, by their values at each episode's end.",
+        "Keys of the environment's info dict to log at the end of each episode, separated by "
+        "commas.",
         resumable=True,
     )
     env_timeout_seconds: float = option(
         300.0,
         "With --vectorization=async, the seconds that a step or a reset may take before the run "
-        "saves and stops.",
+        "saves a checkpoint and stops.",
         above=0,
         resumable=True,
     )
     vectorization: str = option(
         "sync",
-        "How copies of a Gymnasium environment run: in this process, each in a subprocess, or "
-        "in the environment's own vector class.",
+        "Where parallel Gymnasium environments run. sync: in this process. async: each in a "
+        "subprocess. native: in the environment's own vector class.",
         choices=VECTORIZATIONS,
     )
     channel_size: int | None = option(
         None,
-        "Symbols of a message channel between the agents; 0 is none. By default only the comm/ "
-        "tasks have one.",
+        "Adds a communication channel with this many symbols between the agents. 0 means no "
+        "channel. By default only the comm/ environments have one.",
         at_least=0,
         at_most=4096,
     )
     root_dir: str | None = option(
         None,
-        "The run's folder; a new one under runs/ by default. An existing run resumes.",
+        "The folder for checkpoints, logs and the export. By default a new one under runs/. If it "
+        "holds a run, that run resumes.",
         path=True,
         resumable=True,
     )
     name: str | None = option(
-        None, "The label that groups this run with its other seeds in reports.", resumable=True
+        None,
+        "The run's label in reports. Runs with the same label count as seeds of one method.",
+        resumable=True,
     )
-    seed: int = option(0, "Seeds weights, exploration, replay and the environment.", at_least=0)
+    seed: int = option(
+        0,
+        "The random seed for the weights, exploration, replay sampling and the environment.",
+        at_least=0,
+    )
     num_env_steps: int = option(
         100_000,
-        "The budget. A step is one step of one copy, however many agents act in it.",
+        "Environment steps to train for, summed over the parallel environments. A step counts "
+        "once, however many agents act in it.",
         at_least=1,
         resumable=True,
     )
     num_episodes: int | None = option(
         None,
-        "Stop early, at the first row of metrics after this many training episodes have ended.",
+        "Stop early after this many training episodes. It is checked every --log_period_steps.",
         at_least=1,
         resumable=True,
     )
@@ -135,55 +154,62 @@ class RunConfig(UserCodeConfig, ClusterConfig):
         resumable=True,
     )
     init_from: str | None = option(
-        None, "A run folder whose latest weights this run starts from.", path=True, resumable=True
+        None,
+        "A run folder whose latest weights this new run starts from.",
+        path=True,
+        resumable=True,
     )
     compile: str | None = option(
         None,
-        "How steps run: xla, graph, or eager for a debugger. By default the algorithm chooses.",
+        "How TensorFlow runs the policy and the update. xla: compiled with XLA. graph: as a plain "
+        "tf.function. eager: line by line, for a debugger. By default the algorithm chooses.",
         choices=COMPILE_MODES,
         resumable=True,
     )
     threads: int | None = option(
         None,
-        "CPU threads for one TensorFlow operation; 0 is every core. By default the binaries let "
-        "the algorithm choose, and the Python API leaves TensorFlow's setting as it is.",
+        "CPU threads for one TensorFlow operation. 0 means every core. By default the "
+        "command-line programs let the algorithm choose, and the Python API keeps TensorFlow's "
+        "setting.",
         at_least=0,
         resumable=True,
     )
     overlap_updates: bool = option(
         False,
-        "Step the environments while the learner updates, on a second thread. The policy then "
-        "acts on weights that are one round of updates old.",
+        "Collect the next rollout while a second thread trains on the last one. The policy that "
+        "acts is then one round of updates behind.",
         resumable=True,
     )
     log_period_steps: int = option(
-        1_000, "Environment steps between rows of metrics.", at_least=1, resumable=True
+        1_000, "Environment steps between two rows of training metrics.", at_least=1, resumable=True
     )
     checkpoint_period_steps: int = option(
         50_000, "Environment steps between checkpoints.", at_least=1, resumable=True
     )
-    keep_checkpoints: int = option(2, "Checkpoints to keep.", at_least=1, resumable=True)
+    keep_checkpoints: int = option(
+        2, "How many of the latest checkpoints to keep.", at_least=1, resumable=True
+    )
     eval_period_steps: int = option(
         10_000,
-        "Environment steps between the evaluations that draw the curve and pick the best "
-        "policy; 0 is never.",
+        "Environment steps between the periodic evaluations, which give the learning curve and "
+        "pick the best policy. 0 turns them off.",
         at_least=0,
         resumable=True,
     )
     eval_episodes: int = option(
-        10, "Episodes in each of those evaluations.", at_least=1, resumable=True
+        10, "Episodes in each periodic evaluation during training.", at_least=1, resumable=True
     )
     final_eval_episodes: int | None = option(
         None,
-        "Episodes behind the reported score. By default 100, or 1,000 where episodes have 25 "
-        "steps or fewer.",
+        "Episodes in the final evaluation, which gives the reported score. By default 100, or "
+        "1,000 if episodes have 25 steps or fewer.",
         at_least=1,
         resumable=True,
     )
     num_eval_envs: int | None = option(
         None,
-        "Parallel environments that evaluation makes. By default 10, or 100 of a built-in world. "
-        "With 0 it uses the training environments, whose running episodes then start again.",
+        "Parallel environments for evaluation. By default 10, or 100 for a built-in environment. "
+        "With 0, evaluation uses the training environments and restarts their episodes.",
         at_least=0,
         resumable=True,
     )
@@ -195,37 +221,51 @@ class RunConfig(UserCodeConfig, ClusterConfig):
     )
     max_eval_episode_steps: int | None = option(
         None,
-        "Steps after which an evaluation episode is cut, and counted in episodes_cut. By default "
-        "the environment's time limit, or 10,000 if it has none.",
+        "Steps after which an evaluation episode is cut short, and counted in episodes_cut. By "
+        "default the environment's time limit, or 10,000 if it has none.",
         at_least=1,
         resumable=True,
     )
     progress: bool = option(True, "Show a progress bar.", resumable=True)
     profile: bool = option(
-        False, "Log and print how the time splits between the parts of a step.", resumable=True
+        False,
+        "Log and print how the time splits between the environment, the policy, the replay buffer "
+        "and the update.",
+        resumable=True,
     )
     num_actors: int = option(
         0,
-        "Actors on Dask, each with --num_envs copies; 0 is one process. Without --scheduler they "
-        "run on this machine.",
+        "Remote actors: Dask worker processes that collect rollouts, each with --num_envs "
+        "environments. Without --scheduler they run on this machine. With 0, the training process "
+        "collects its own rollouts.",
         at_least=0,
         resumable=True,
     )
     actor_timeout_seconds: float = option(
-        60.0, "An actor that takes longer over a request is replaced.", above=0, resumable=True
+        60.0,
+        "Seconds that a remote actor may take for one rollout before it is replaced.",
+        above=0,
+        resumable=True,
     )
     actor_restarts: int = option(
-        3, "Times in short succession that an actor may be replaced.", at_least=0, resumable=True
+        3,
+        "How often a remote actor may be replaced before the run stops. The count starts again "
+        "after 100 rollouts without a failure of that actor.",
+        at_least=0,
+        resumable=True,
     )
     actor_lag_limit: int | None = option(
         None,
-        "A delivery that more than this many others overtook is dropped. By default 10 for each "
-        "actor.",
+        "Discard a remote actor's rollout as stale if more than this many other rollouts arrived "
+        "while it was being collected. By default 10 times --num_actors.",
         at_least=1,
         resumable=True,
     )
     worker_wait_seconds: float = option(
-        120.0, "How long the cluster may be without a worker.", above=0, resumable=True
+        120.0,
+        "Seconds that the Dask cluster may have no worker before the run saves and stops.",
+        above=0,
+        resumable=True,
     )
 
     @property
@@ -248,8 +288,11 @@ class RunConfig(UserCodeConfig, ClusterConfig):
                 raise UserError(f"{name} needs env to be a function that makes an environment.")
         if self.overlap_updates and self.num_actors:
             raise UserError(
-                "--overlap_updates is for a run in one process. Actors always overlap the "
-                "updates, so with --num_actors give --nooverlap_updates."
+                "--overlap_updates is for a run in one process. Remote actors always collect "
+                "while the learner trains, so with --num_actors give --nooverlap_updates."
             )
         if self.scheduler and not self.num_actors:
-            raise UserError("--scheduler needs --num_actors, the most actors to place on it.")
+            raise UserError(
+                "--scheduler needs --num_actors, the number of remote actors to run on that "
+                "cluster."
+            )

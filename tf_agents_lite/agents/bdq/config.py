@@ -19,42 +19,83 @@ class BDQConfig(ScheduleConfig, AdamConfig, PrioritizedReplayConfig):
     target_update_period: int = 1_000
     priority_alpha: float = 0.6
 
-    hidden_sizes: tuple[int, ...] = option((512, 256), "Widths of the shared trunk.", at_least=1)
-    branch_sizes: tuple[int, ...] = option(
-        (128,), "Hidden widths of each branch, and of the value stream.", at_least=1
+    hidden_sizes: tuple[int, ...] = option(
+        (512, 256),
+        "Units in each hidden layer of the trunk, which all action branches share.",
+        at_least=1,
     )
-    bins: int = option(33, "Choices for each dimension of a Box, with both ends.", at_least=2)
+    branch_sizes: tuple[int, ...] = option(
+        (128,),
+        "Units in each hidden layer of an action branch, and of the dueling value stream.",
+        at_least=1,
+    )
+    bins: int = option(
+        33,
+        "How many evenly spaced values each dimension of a Box action is discretised into, "
+        "including both bounds.",
+        at_least=2,
+    )
     target: str = option(
         "mean",
-        "One target from the mean over branches, or one each.",
+        "The TD target. mean: one target, from the mean over action branches. per_branch: a "
+        "target for each branch.",
         choices=("mean", "per_branch"),
     )
-    dueling: bool = option(True, "Q is a shared value plus each branch's centred advantage.")
-    double_q: bool = option(True, "The online network picks the next action.")
-    loss: str = option("l2", "The loss on each branch's error.", choices=("l2", "huber"))
-    scale_trunk_gradient: bool = option(True, "Divide the trunk's gradient by its streams.")
+    dueling: bool = option(
+        True, "Use a dueling network: Q is a state value plus a mean-centred advantage."
+    )
+    double_q: bool = option(
+        True, "Use double Q-learning: the online network picks the target's next action."
+    )
+    loss: str = option(
+        "l2", "The loss on the TD error: squared (l2) or Huber.", choices=("l2", "huber")
+    )
+    scale_trunk_gradient: bool = option(
+        True,
+        "Divide the shared trunk's gradient by the number of branches, plus one for the value "
+        "stream under --dueling.",
+    )
     share_trunk: bool = option(
-        True, "All branches share one trunk. Without it each is a network of its own, as in IDQ."
+        True,
+        "All action branches share one trunk. Otherwise each branch is a separate network, which "
+        "is the paper's IDQ baseline.",
     )
-    learning_rate: float = option(1e-4, "Adam's first step size.", at_least=0)
+    learning_rate: float = option(1e-4, "Adam's learning rate at the start.", at_least=0)
     final_learning_rate: float | None = option(
-        None, "The step size after --schedule_steps, reached linearly.", at_least=0
+        None,
+        "The learning rate after --schedule_steps, reached linearly. By default the rate is "
+        "constant.",
+        at_least=0,
     )
-    clip_norm: float | None = option(10.0, "The largest norm of each tensor's gradient.", above=0)
+    clip_norm: float | None = option(
+        10.0, "Clip each weight tensor's gradient to this norm. none turns clipping off.", above=0
+    )
 
     exploration: str = option(
         "gaussian",
-        "How Box dimensions explore. Discrete branches are always epsilon-greedy.",
+        "Exploration for Box actions: Gaussian noise or epsilon-greedy. Discrete actions always "
+        "use epsilon-greedy.",
         choices=("gaussian", "epsilon"),
     )
     noise_scale: float = option(
-        0.2, "The Gaussian's deviation, in halves of the range.", at_least=0
+        0.2,
+        "The standard deviation of Gaussian exploration noise, for actions scaled to [-1, 1].",
+        at_least=0,
     )
     epsilon: float = option(
-        1.0, "A branch's first chance of a random choice.", at_least=0, at_most=1
+        1.0,
+        "The probability of a random action in epsilon-greedy exploration, at the start.",
+        at_least=0,
+        at_most=1,
     )
-    final_epsilon: float = option(0.02, "That chance after --epsilon_steps.", at_least=0, at_most=1)
-    epsilon_steps: int = option(10_000, "Environment steps over which it falls.", at_least=1)
+    final_epsilon: float = option(
+        0.02, "The probability of a random action after --epsilon_steps.", at_least=0, at_most=1
+    )
+    epsilon_steps: int = option(
+        10_000,
+        "Environment steps over which --epsilon falls linearly to --final_epsilon.",
+        at_least=1,
+    )
 
     def check_env(self, spec: EnvSpec) -> None:
         spec.require_simultaneous()
@@ -71,7 +112,9 @@ class DQNConfig(BDQConfig):
     fixed = ("bins", "target", "scale_trunk_gradient", "share_trunk", "exploration", "noise_scale")
 
     scale_trunk_gradient: bool = False
-    hidden_sizes: tuple[int, ...] = option((512,), "Widths of the hidden layers.", at_least=1)
+    hidden_sizes: tuple[int, ...] = option(
+        (512,), "Units in each hidden layer of the Q-network.", at_least=1
+    )
     branch_sizes: tuple[int, ...] = ()
     dueling: bool = False
     double_q: bool = False
@@ -83,7 +126,9 @@ class DQNConfig(BDQConfig):
     target_update_period: int = 10_000
     final_epsilon: float = 0.1
     epsilon_steps: int = 1_000_000
-    clip_norm: float | None = option(10.0, "The largest global norm of the gradient.", above=0)
+    clip_norm: float | None = option(
+        10.0, "Clip the gradient to this global norm. none turns clipping off.", above=0
+    )
 
     def check_env(self, spec: EnvSpec) -> None:
         spec.require_simultaneous()

@@ -22,38 +22,59 @@ class BilevelConfig(AdamConfig, ReplayConfig):
     tau: float = 0.01
     target_update_period: int = 10
 
-    leader: str | None = option(None, "The agent that leads; by default the first.")
+    leader: str | None = option(
+        None, "The name of the agent that acts first. By default the environment's first agent."
+    )
     leader_kind: str = option(
         "q",
-        "q takes its best action given the reply. actor learns against the follower's stored "
-        "action, as in the source, and anticipating against its reply to each action.",
+        "How the leader chooses. q: the action with the highest Q, given the follower's reply to "
+        "it. actor: an actor trained against the follower's stored action, as in the original "
+        "code. anticipating: an actor trained against the follower's reply to each action.",
         choices=("q", "actor", "anticipating"),
     )
     follower_kind: str = option(
-        "actor", "q has no actor, and takes its critic's argmax.", choices=("actor", "q")
+        "actor",
+        "How the follower chooses. actor: with an actor network. q: the action with the highest Q.",
+        choices=("actor", "q"),
     )
     reply: str = option(
         "sampled",
-        "What stands for an actor's action in the leader's choice and in the targets.",
+        "How an actor's action is predicted, in the leader's choice and in the TD targets: by a "
+        "sample, by the expectation over its actions, or by its likeliest action.",
         choices=("sampled", "expected", "greedy"),
     )
     follower_gamma: float | None = option(
-        None, "The follower's discount, if not --gamma.", at_least=0, at_most=1
+        None, "The follower's discount factor. By default --gamma.", at_least=0, at_most=1
     )
-    hidden_sizes: tuple[int, ...] = option((20, 20), "Widths of all hidden layers.", at_least=1)
-    leader_learning_rate: float = option(0.1, "Step size for the leader's critic.", at_least=0)
-    follower_learning_rate: float = option(1e-3, "Step size for the follower's critic.", at_least=0)
-    actor_learning_rate: float = option(1e-3, "Step size for the actors.", at_least=0)
-    actor_delay: int = option(0, "Updates in which only the critics move.", at_least=0)
-    entropy_coeff: float = option(0.0, "Weight of the actors' entropy bonus.", at_least=0)
+    hidden_sizes: tuple[int, ...] = option(
+        (20, 20), "Units in each hidden layer of the actors and the critics.", at_least=1
+    )
+    leader_learning_rate: float = option(
+        0.1, "Adam's learning rate for the leader's critic.", at_least=0
+    )
+    follower_learning_rate: float = option(
+        1e-3, "Adam's learning rate for the follower's critic.", at_least=0
+    )
+    actor_learning_rate: float = option(1e-3, "Adam's learning rate for the actors.", at_least=0)
+    actor_delay: int = option(
+        0, "Gradient steps at the start in which only the critics learn.", at_least=0
+    )
+    entropy_coeff: float = option(
+        0.0, "The weight of the entropy bonus in the actors' losses.", at_least=0
+    )
     gumbel_noise: bool = option(False, "Add Gumbel noise to the logits in the actors' losses.")
-    clip_norm: float | None = option(10.0, "The largest norm of each tensor's gradient.", above=0)
+    clip_norm: float | None = option(
+        10.0, "Clip each weight tensor's gradient to this norm. none turns clipping off.", above=0
+    )
     epsilon: float = option(
-        0.1, "The chance that both act at random, as in the warm-up.", at_least=0, at_most=1
+        0.1,
+        "The probability that both agents act at random in a step, after --warmup_steps.",
+        at_least=0,
+        at_most=1,
     )
     epsilon_decay: float = option(
         0.0,
-        "The share of --epsilon that is lost at each environment step after the warm-up.",
+        "The fraction by which --epsilon shrinks at each environment step after --warmup_steps.",
         at_least=0,
         at_most=1,
     )
@@ -71,5 +92,7 @@ class BilevelConfig(AdamConfig, ReplayConfig):
         """The leader's name and the follower's."""
         first, second = spec.names
         if self.leader not in (None, first, second):
-            raise UserError(f"--leader names {self.leader!r}; there are {first} and {second}.")
+            raise UserError(
+                f"--leader={self.leader} is not an agent here. The agents are {first} and {second}."
+            )
         return (second, first) if self.leader == second else (first, second)

@@ -19,45 +19,72 @@ class DDPGConfig(ScheduleConfig, AdamConfig, NoiseConfig, PrioritizedReplayConfi
     agent_class = "tf_agents_lite.agents.ddpg.ddpg:DDPG"
 
     hidden_sizes: tuple[int, ...] = option(
-        (256, 256), "Widths of the hidden layers of actor and critic.", at_least=1
+        (256, 256), "Units in each hidden layer of the actor and of the critic.", at_least=1
     )
     critic_action_layer: int = option(
-        0, "The critic's layer, counted from 0, at which the action joins.", at_least=0
+        0,
+        "The index of the critic's layer that takes the action as an extra input. 0 is the first "
+        "layer.",
+        at_least=0,
     )
-    actor_learning_rate: float = option(1e-3, "Adam's step size for the actor.", at_least=0)
-    critic_learning_rate: float = option(1e-3, "Adam's step size for the critic.", at_least=0)
+    actor_learning_rate: float = option(1e-3, "Adam's learning rate for the actor.", at_least=0)
+    critic_learning_rate: float = option(1e-3, "Adam's learning rate for the critic.", at_least=0)
     final_learning_rate_share: float = option(
-        1.0, "The share of both step sizes that is left after --schedule_steps.", at_least=0
+        1.0,
+        "The fraction of both learning rates that is left after --schedule_steps, reached "
+        "linearly. 1 keeps them constant.",
+        at_least=0,
     )
-    clip_norm: float | None = option(None, "The largest norm of a gradient.", above=0)
-    clip_per_tensor: bool = option(False, "Clip each tensor's norm, not each network's.")
+    clip_norm: float | None = option(
+        None, "Clip each network's gradient to this global norm. none turns clipping off.", above=0
+    )
+    clip_per_tensor: bool = option(
+        False, "Apply --clip_norm to each weight tensor's gradient, and not to a whole network's."
+    )
     encoder: str = option(
         "auto",
-        "The learned encoding that actor and critic share. auto is conv for images and none "
-        "otherwise; learned is conv for images and dense otherwise.",
+        "The observation encoder that the actor and the critic share. auto: conv for images, "
+        "otherwise none. learned: conv for images, otherwise dense.",
         choices=("auto", "learned", "dense", "conv", "none"),
     )
     encoder_filters: tuple[int, ...] = option(
-        (32, 64, 64), "Filters of the encoder's 8x8, 4x4 and 3x3 convolutions.", at_least=1
+        (32, 64, 64),
+        "The numbers of filters in the image encoder's 8x8, 4x4 and 3x3 convolutions.",
+        at_least=1,
     )
     encoder_sizes: tuple[int, ...] = option(
-        (512, 20), "Widths of the encoder's dense layers; the last is the code.", at_least=1
+        (512, 20),
+        "Units in each dense layer of the encoder. The last is the size of its output.",
+        at_least=1,
     )
-    freeze_encoder: bool = option(False, "Leave the encoder at its first weights, as a baseline.")
+    freeze_encoder: bool = option(
+        False, "Keep the encoder at its random initial weights, as a baseline."
+    )
     gaussian_actor: bool = option(
-        False, "The actor gives a mean and a log-deviation, and explores by sampling."
+        False,
+        "Use a Gaussian actor, which outputs a mean and a log standard deviation and explores by "
+        "sampling.",
     )
     output_penalty: float = option(
-        0.0, "Weight of the actor's mean squared output, before the tanh.", at_least=0
+        0.0,
+        "The weight of a penalty on the actor's mean squared output before its tanh.",
+        at_least=0,
     )
-    share_networks: bool = option(False, "Several agents use one set of networks and one replay.")
+    share_networks: bool = option(
+        False, "All agents share one set of networks and one replay buffer."
+    )
 
     def validate(self) -> None:
         super().validate()
         if self.critic_action_layer > len(self.hidden_sizes):
-            raise UserError("--critic_action_layer is beyond the layers of --hidden_sizes.")
+            raise UserError(
+                "--critic_action_layer may be at most the number of layers in --hidden_sizes."
+            )
         if not self.encoder_sizes or not 1 <= len(self.encoder_filters) <= 3:
-            raise UserError("--encoder_sizes needs a width, and --encoder_filters one to three.")
+            raise UserError(
+                "--encoder_sizes needs at least one layer, and --encoder_filters one to three "
+                "layers."
+            )
 
     def check_env(self, spec: EnvSpec) -> None:
         spec.require_simultaneous()

@@ -22,29 +22,48 @@ class TeamConfig(AdamConfig, NoiseConfig, ReplayConfig):
     tau: float = 0.01
 
     hidden_sizes: tuple[int, ...] = option(
-        (64, 64), "Widths of the hidden layers of actors and critics.", at_least=1
+        (64, 64), "Units in each hidden layer of the actors and the critics.", at_least=1
     )
-    learning_rate: float = option(1e-2, "Adam's step size.", at_least=0)
-    clip_norm: float | None = option(0.5, "The largest norm of each tensor's gradient.", above=0)
-    output_penalty: float = option(1e-3, "Weight of an actor's mean squared output.", at_least=0)
+    learning_rate: float = option(
+        1e-2, "Adam's learning rate for the actors and the critics.", at_least=0
+    )
+    clip_norm: float | None = option(
+        0.5, "Clip each weight tensor's gradient to this norm. none turns clipping off.", above=0
+    )
+    output_penalty: float = option(
+        1e-3, "The weight of a penalty on an actor's mean squared output.", at_least=0
+    )
     local_critic: tuple[str, ...] = option(
-        (), "Agents, sides or `all` whose critics see only themselves: the paper's DDPG baseline."
+        (),
+        "The agents whose critics see only their own observation and action, which is the paper's "
+        "DDPG baseline. Give agent names, sides such as adversary, or all.",
     )
     gaussian_actor: bool = option(
-        True, "Box actions come from an unsquashed Gaussian, not from a tanh with added noise."
+        True,
+        "Sample Box actions from an unsquashed Gaussian. Otherwise the actor is deterministic, "
+        "with a tanh and added exploration noise.",
     )
-    share_networks: bool = option(False, "Agents with equal spaces use one actor and one critic.")
+    share_networks: bool = option(False, "Agents with equal spaces share one actor and one critic.")
     copy_targets_at_start: bool = option(
-        False, "Start targets as copies, as in the paper, not at random, as in its code."
+        False,
+        "Start the target networks as copies of the online ones, as the MADDPG paper says. "
+        "Otherwise they start at random weights, as in its code.",
     )
     sample_in_evaluation: bool = option(
-        True, "Evaluate a random policy by sampling, as the original does, and not greedily."
+        True,
+        "Sample actions in evaluation, as the original code does. Otherwise take the likeliest "
+        "action.",
     )
     ensemble_size: int = option(
-        1, "Sub-policies of an agent, of which each episode is played by one.", at_least=1
+        1,
+        "Sub-policies in each agent's policy ensemble. One is drawn for each episode. 1 means no "
+        "ensemble.",
+        at_least=1,
     )
     ensemble_agents: tuple[str, ...] = option(
-        ("all",), "Agents, sides or `all` that have --ensemble_size sub-policies."
+        ("all",),
+        "The agents that have an ensemble of --ensemble_size sub-policies. Give agent names, "
+        "sides such as adversary, or all.",
     )
 
     def validate(self) -> None:
@@ -52,7 +71,9 @@ class TeamConfig(AdamConfig, NoiseConfig, ReplayConfig):
         if self.ensemble_size == 1 and self.ensemble_agents != ("all",):
             raise UserError("--ensemble_agents needs an --ensemble_size of 2 or more.")
         if not self.ensemble_agents:
-            raise UserError("--ensemble_agents needs an agent, a side or `all`.")
+            raise UserError(
+                "--ensemble_agents is empty. Give agent names, sides such as adversary, or all."
+            )
 
     def check_env(self, spec: EnvSpec) -> None:
         spec.require_simultaneous()
@@ -72,10 +93,14 @@ class MADDPGConfig(TeamConfig):
     algorithm = "maddpg"
 
     infer_policies: bool = option(
-        False, "Each critic's target uses learned models of the other agents, not their actors."
+        False,
+        "Each agent learns a model of the other agents' policies, and uses it in its TD target in "
+        "place of their actors.",
     )
     inferred_entropy_coeff: float = option(
-        1e-3, "Weight of the entropy bonus in the loss of those models.", at_least=0
+        1e-3,
+        "With --infer_policies, the weight of the entropy bonus in the policy models' loss.",
+        at_least=0,
     )
 
     @property
@@ -104,14 +129,28 @@ class MATD3Config(TeamConfig):
     critic_count = 2
 
     target_update_period: int | None = option(  # type: ignore[assignment]
-        None, "Updates between moves of the target networks. By default --policy_delay.", at_least=1
+        None,
+        "Gradient steps between updates of the target networks. By default --policy_delay.",
+        at_least=1,
     )
-    policy_delay: int = option(2, "Updates between steps of the actors.", at_least=1)
+    policy_delay: int = option(
+        2, "Gradient steps of the critics for each gradient step of the actor.", at_least=1
+    )
     smoothing_std: float = option(
-        0.0, "Deviation of the noise on target actions, in halves of their range.", at_least=0
+        0.0,
+        "Target policy smoothing: the standard deviation of the noise on the TD target's action, "
+        "for actions scaled to [-1, 1].",
+        at_least=0,
     )
-    smoothing_clip: float = option(0.5, "The largest size of that noise.", at_least=0)
-    terminal_mask: bool = option(True, "Do not bootstrap past a terminal step.")
+    smoothing_clip: float = option(
+        0.5,
+        "Target policy smoothing: the noise on the TD target's action is clipped to plus or minus "
+        "this, for actions scaled to [-1, 1].",
+        at_least=0,
+    )
+    terminal_mask: bool = option(
+        True, "Leave the next state's value out of the TD target at a terminal step."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -195,8 +195,8 @@ class MaskedActorCritic(Agent):
         nets = self.networks
         if nets.hidden_inputs:
             raise UserError(
-                "This critic sees the hidden cards, which never reach an export or `value`. "
-                "Train with --nocritic_sees_hidden for one that does without them."
+                "This critic needs the hidden cards, so it cannot be exported or used by "
+                "agent.value(). Train with --nocritic_sees_hidden for a critic that can."
             )
         features = self.spec[agent].features
         return Critic(features, lambda inputs: nets.critic(nets.inputs(inputs), training=False))

@@ -17,61 +17,89 @@ class PPOConfig(ScheduleConfig, AdamConfig, UnrollConfig):
     unroll_length: int = 2_048
     adam_epsilon: float = 1e-5
 
-    epochs: int = option(10, "Passes over each rollout.", at_least=1)
+    epochs: int = option(10, "Epochs of minibatch gradient steps over each rollout.", at_least=1)
     batch_size: int | None = option(
-        64, "Steps in each minibatch. With none, the whole rollout is one minibatch.", at_least=1
+        64,
+        "Environment steps in each minibatch. With none, the whole rollout is one minibatch.",
+        at_least=1,
     )
-    gamma: float = option(0.99, "The discount factor.", at_least=0, at_most=1)
+    gamma: float = option(0.99, "The discount factor for future rewards.", at_least=0, at_most=1)
     gae_lambda: float = option(
-        0.95, "Lambda of generalised advantage estimation.", at_least=0, at_most=1
+        0.95, "Lambda of generalised advantage estimation (GAE).", at_least=0, at_most=1
     )
-    clip_param: float = option(0.2, "How far from 1 the probability ratio may go.", above=0)
+    clip_param: float = option(
+        0.2,
+        "Epsilon of the clipped surrogate objective, which clips the probability ratio to 1 plus "
+        "or minus this.",
+        above=0,
+    )
     final_clip_param: float | None = option(
         None, "The value of --clip_param after --schedule_steps, reached linearly.", at_least=0
     )
     value_clip: float | None = option(
-        None, "How far a value may move from its value before the update.", above=0
+        None,
+        "Value clipping: how far a predicted value may move from its value before the update. "
+        "none turns it off.",
+        above=0,
     )
     huber_delta: float | None = option(
-        None, "The value error beyond which the value loss grows only linearly.", above=0
+        None,
+        "Use a Huber value loss, which is linear for errors beyond this. none gives the squared "
+        "error.",
+        above=0,
     )
-    value_coeff: float = option(0.5, "Weight of the value loss.", at_least=0)
-    entropy_coeff: float = option(0.0, "Weight of the entropy bonus.", at_least=0)
+    value_coeff: float = option(0.5, "The weight of the value loss.", at_least=0)
+    entropy_coeff: float = option(0.0, "The weight of the entropy bonus.", at_least=0)
     normalize_advantages: bool = option(True, "Standardise the advantages of each minibatch.")
     normalize_rewards: bool = option(
         False, "Divide rewards by the running standard deviation of the discounted return."
     )
     normalize_values: bool = option(
-        False, "The critic learns returns standardised by their running mean and variance."
+        False,
+        "Train the critic on returns that are standardised by their running mean and standard "
+        "deviation.",
     )
     learning_rate: float = option(3e-4, "Adam's learning rate at the start.", at_least=0)
     final_learning_rate: float | None = option(
-        None, "The learning rate after --schedule_steps, reached linearly.", at_least=0
+        None,
+        "The learning rate after --schedule_steps, reached linearly. By default the rate is "
+        "constant.",
+        at_least=0,
     )
-    clip_norm: float | None = option(0.5, "The largest global norm of the gradient.", above=0)
+    clip_norm: float | None = option(
+        0.5, "Clip the gradient to this global norm. none turns clipping off.", above=0
+    )
 
     network: str = option(
         "auto",
-        "auto gives images to DQN's convolutions, and dense flattens them.",
+        "The network for image observations. auto: DQN's convolutions. dense: flatten the image.",
         choices=("auto", "dense"),
     )
     hidden_sizes: tuple[int, ...] = option(
-        (64, 64), "Widths of the dense layers of the actor and of the critic.", at_least=1
+        (64, 64), "Units in each dense layer of the actor and of the critic.", at_least=1
     )
-    activation: str = option("tanh", "The dense layers' activation.", choices=("relu", "tanh"))
+    activation: str = option(
+        "tanh", "The activation function of the dense layers.", choices=("relu", "tanh")
+    )
     layer_norm: bool = option(False, "Add layer normalisation after each dense layer.")
-    lstm_size: int = option(0, "Width of the actor's LSTM; 0 is no LSTM.", at_least=0)
+    lstm_size: int = option(0, "Units in the actor's LSTM. 0 means no LSTM.", at_least=0)
     chunk_length: int | None = option(
         None,
-        "Steps that the LSTM is unrolled for in an update. By default --unroll_length, or the "
-        "largest divisor of it that fits a minibatch.",
+        "With --lstm_size, the steps of backpropagation through time. By default --unroll_length, "
+        "or its largest divisor that fits a minibatch.",
         at_least=1,
     )
     initial_log_std: float = option(
-        0.0, "Log standard deviation of Box actions at the start.", at_least=-10, at_most=2
+        0.0,
+        "The Gaussian policy's log standard deviation at the start, for Box actions scaled to "
+        "[-1, 1].",
+        at_least=-10,
+        at_most=2,
     )
-    share_networks: bool = option(False, "Several agents use one actor and one critic.")
-    sample_in_evaluation: bool = option(False, "Evaluate by sampling actions, and not greedily.")
+    share_networks: bool = option(False, "All agents share one actor and one critic.")
+    sample_in_evaluation: bool = option(
+        False, "Sample actions in evaluation. Otherwise take the likeliest action."
+    )
 
     def validate(self) -> None:
         if self.chunk_length and not self.lstm_size:
@@ -84,7 +112,10 @@ class PPOConfig(ScheduleConfig, AdamConfig, UnrollConfig):
 
     def check_env(self, spec: EnvSpec) -> None:
         if spec.seats and self.normalize_rewards:
-            raise UserError("its players take turns. --normalize_values scales such games.")
+            raise UserError(
+                "its players take turns, which --normalize_rewards does not support. Use "
+                "--normalize_values."
+            )
         if self.share_networks:
             spec.require_same_spaces("share_networks")
 
@@ -115,8 +146,8 @@ class MAPPOConfig(PPOConfig):
 
     use_state: bool = option(
         True,
-        "The critic sees the environment's state(), if it has one. Otherwise it sees every "
-        "agent's observation.",
+        "Give the centralised critic the environment's state(), if it has one. Otherwise the "
+        "critic gets every agent's observation.",
     )
 
     def check_env(self, spec: EnvSpec) -> None:

@@ -41,8 +41,8 @@ class MAPPO(PPO):
     ) -> tf.Tensor:
         if self.spec.agents[0].hidden is not None:
             raise UserError(
-                "This critic sees the environment's state(), which `value` is not given. Export it "
-                "with --with_critic, or train with --nouse_state."
+                "This critic needs the environment's state(), which agent.value() does not take. "
+                "Export it with --with_critic, or train with --nouse_state."
             )
         return self.estimate(name, observation[name], self.critic_view(name, observation), state)
 

@@ -14,23 +14,29 @@ class SACConfig(AdamConfig, ReplayConfig):
     agent_class = "tf_agents_lite.agents.sac.sac:SAC"
 
     warmup_steps: int = option(
-        100, "Environment steps of uniformly random actions before the first update.", at_least=0
+        100,
+        "Environment steps of uniformly random actions before the first gradient step.",
+        at_least=0,
     )
     hidden_sizes: tuple[int, ...] = option(
-        (256, 256), "Widths of the hidden layers of the actor and of each critic.", at_least=1
+        (256, 256), "Units in each hidden layer of the actor and of each critic.", at_least=1
     )
     learning_rate: float = option(
         3e-4, "Adam's learning rate for the actor, the critics and the temperature.", at_least=0
     )
-    temperature: float = option(1.0, "The entropy's weight, alpha, at the start.", above=0)
+    temperature: float = option(
+        1.0, "The weight of the entropy bonus, alpha, at the start.", above=0
+    )
     learn_temperature: bool = option(
         True, "Adjust the temperature, so that the policy's entropy stays at --target_entropy."
     )
     target_entropy: float | None = option(
-        None, "The entropy to keep, in nats. By default minus the number of action dimensions."
+        None,
+        "The entropy that --learn_temperature steers the policy towards, in nats. By default "
+        "minus the number of action dimensions.",
     )
     share_networks: bool = option(
-        False, "Several agents use one set of networks and one replay buffer."
+        False, "All agents share one set of networks and one replay buffer."
     )
 
     def validate(self) -> None:

@@ -13,56 +13,116 @@ ATARI_NETWORKS = ("shallow", "deep", "small")
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class VTraceConfig(ScheduleConfig, AdamConfig, UnrollConfig):
-    gamma: float = option(0.99, "The discount.", at_least=0, at_most=1)
-    vtrace: bool = option(True, "Correct for the actor's lag. Without it every ratio counts as 1.")
-    clip_rho: float | None = option(1.0, "The cap on the ratio in value targets.", above=0)
-    clip_pg_rho: float | None = option(1.0, "The cap on the ratio in advantages.", above=0)
-    trace_lambda: float = option(1.0, "Scales the trace, as in TD(lambda).", at_least=0, at_most=1)
-    normalize_advantages: bool = option(False, "Standardise each batch's advantages.")
-    clip_rewards: bool = option(False, "Learn from rewards clipped to 1 in size. Scores are not.")
-    reward_scale: float = option(1.0, "Multiplies the rewards that are learned from.", above=0)
-    value_coeff: float = option(0.5, "Weight of the value loss.", at_least=0)
-    entropy_coeff: float = option(0.01, "Weight of the entropy bonus.", at_least=0)
-    final_entropy_coeff: float | None = option(
-        None, "That weight after --schedule_steps, reached linearly.", at_least=0
+    gamma: float = option(0.99, "The discount factor for future rewards.", at_least=0, at_most=1)
+    vtrace: bool = option(
+        True, "Apply V-trace's off-policy correction. Without it, every importance weight is 1."
     )
-    average_heads: bool = option(False, "Average entropy and KL over an action's heads; not sum.")
+    clip_rho: float | None = option(
+        1.0,
+        "V-trace's rho bar: the cap on the importance weights in the value targets. none means no "
+        "cap.",
+        above=0,
+    )
+    clip_pg_rho: float | None = option(
+        1.0,
+        "The cap on V-trace's importance weights in the policy gradient. none means no cap.",
+        above=0,
+    )
+    trace_lambda: float = option(
+        1.0, "V-trace's lambda, which shortens the trace as in TD(lambda).", at_least=0, at_most=1
+    )
+    normalize_advantages: bool = option(False, "Standardise the advantages of each batch.")
+    clip_rewards: bool = option(
+        False, "Train on rewards clipped to [-1, 1]. Logged returns are not clipped."
+    )
+    reward_scale: float = option(
+        1.0, "Train on rewards multiplied by this. Logged returns are not scaled.", above=0
+    )
+    value_coeff: float = option(0.5, "The weight of the value loss.", at_least=0)
+    entropy_coeff: float = option(0.01, "The weight of the entropy bonus at the start.", at_least=0)
+    final_entropy_coeff: float | None = option(
+        None,
+        "The value of --entropy_coeff after --schedule_steps, reached linearly. By default it is "
+        "constant.",
+        at_least=0,
+    )
+    average_heads: bool = option(
+        False,
+        "For an action with several parts, average the entropy and the KL divergence over the "
+        "parts. Otherwise they are summed.",
+    )
 
-    optimizer: str = option("adam", "In TensorFlow 1's form.", choices=("adam", "rmsprop"))
-    learning_rate: float = option(5e-4, "The optimizer's first step size.", at_least=0)
+    optimizer: str = option(
+        "adam",
+        "The optimizer. Both follow TensorFlow 1's formulas, as the original code does.",
+        choices=("adam", "rmsprop"),
+    )
+    learning_rate: float = option(5e-4, "The optimizer's learning rate at the start.", at_least=0)
     final_learning_rate: float | None = option(
-        None, "The step size after --schedule_steps, reached linearly.", at_least=0
+        None,
+        "The learning rate after --schedule_steps, reached linearly. By default there is no "
+        "linear decay.",
+        at_least=0,
     )
     learning_rate_decay: float = option(
-        1.0, "Multiplies the step size over each million environment steps.", above=0, at_most=1
+        1.0,
+        "Exponential decay: the factor by which the learning rate shrinks over each million "
+        "environment steps.",
+        above=0,
+        at_most=1,
     )
-    rmsprop_decay: float = option(0.99, "Decay of RMSProp's mean square.", at_least=0, at_most=1)
-    rmsprop_epsilon: float = option(0.01, "RMSProp's epsilon, inside the root.", above=0)
-    clip_norm: float | None = option(40.0, "The largest global norm of the gradient.", above=0)
+    rmsprop_decay: float = option(
+        0.99,
+        "The decay rate of RMSProp's running mean of squared gradients.",
+        at_least=0,
+        at_most=1,
+    )
+    rmsprop_epsilon: float = option(
+        0.01, "The constant that RMSProp adds inside its square root, epsilon.", above=0
+    )
+    clip_norm: float | None = option(
+        40.0, "Clip the gradient to this global norm. none turns clipping off.", above=0
+    )
 
     network: str = option(
         "auto",
-        "The network for images: dense layers alone, the IMPALA paper's shallow or deep network, "
-        "RLlib's small one for 42x42 frames, or six 1x1 filters. auto is shallow for images.",
+        "The network for image observations. shallow and deep: the IMPALA paper's. small: RLlib's "
+        "for 42x42 frames. pointwise: six 1x1 filters. dense: flatten the image. auto: shallow "
+        "for images.",
         choices=("auto", "dense", *ATARI_NETWORKS, "pointwise"),
     )
     hidden_sizes: tuple[int, ...] = option(
         (),
-        "Widths of the dense layers. By default 256 after shallow, deep or small, else 64,64.",
+        "Units in each dense layer. By default 256 after --network=shallow, deep or small, and "
+        "otherwise 64,64.",
         at_least=1,
     )
-    activation: str = option("relu", "Of the dense layers.", choices=("relu", "tanh"))
-    lstm_size: int = option(0, "Width of an LSTM after the dense layers; 0 is none.", at_least=0)
-    lstm_feedback: bool = option(False, "The LSTM also sees the last action and reward.")
-    separate_value: bool = option(False, "The value has dense layers of its own.")
-    share_networks: bool = option(False, "Several agents use one policy.")
-    sample_in_evaluation: bool = option(False, "Evaluate by sampling, as on Atari; not greedily.")
+    activation: str = option(
+        "relu", "The activation function of the dense layers.", choices=("relu", "tanh")
+    )
+    lstm_size: int = option(
+        0, "Units in an LSTM after the dense layers. 0 means no LSTM.", at_least=0
+    )
+    lstm_feedback: bool = option(
+        False, "Give the LSTM the previous action and reward as extra inputs."
+    )
+    separate_value: bool = option(
+        False, "Give the value function its own dense layers. Otherwise it shares the policy's."
+    )
+    share_networks: bool = option(False, "All agents share one policy and one value function.")
+    sample_in_evaluation: bool = option(
+        False,
+        "Sample actions in evaluation, as is usual on Atari. Otherwise take the likeliest action.",
+    )
 
     def validate(self) -> None:
         if self.lstm_feedback and not self.lstm_size:
             raise UserError("--lstm_feedback needs --lstm_size.")
         if self.separate_value and self.lstm_size:
-            raise UserError("--separate_value does not go with --lstm_size, which both heads read.")
+            raise UserError(
+                "--separate_value cannot be combined with --lstm_size, since the policy and the "
+                "value function share the LSTM."
+            )
 
     def check_env(self, spec: EnvSpec) -> None:
         spec.require_simultaneous()
@@ -79,23 +139,34 @@ class VTraceConfig(ScheduleConfig, AdamConfig, UnrollConfig):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class PredictiveConfig(VTraceConfig):
-    cpc: bool = option(False, "Add contrastive predictive coding.")
-    cpc_coeff: float = option(10.0, "Its weight.", at_least=0)
-    cpc_horizon: int = option(20, "The steps ahead that it predicts.", at_least=1)
-    cpc_code_size: int = option(64, "The width of its codes.", at_least=1)
+    cpc: bool = option(False, "Add the auxiliary loss of contrastive predictive coding (CPC).")
+    cpc_coeff: float = option(
+        10.0, "With --cpc, the weight of the contrastive predictive coding loss.", at_least=0
+    )
+    cpc_horizon: int = option(
+        20, "With --cpc, how many environment steps ahead the network predicts.", at_least=1
+    )
+    cpc_code_size: int = option(
+        64, "With --cpc, the size of the embeddings that are contrasted.", at_least=1
+    )
     mask_extra_terms: bool = option(
-        True, "CPC and the biases skip padding and stop at an episode's end. The source's do not."
+        True,
+        "The CPC and communication losses skip padded steps, and CPC stops at an episode's end. "
+        "The original code does neither.",
     )
 
     def validate(self) -> None:
         super().validate()
         if self.cpc and self.cpc_horizon >= self.unroll_length:
             raise UserError(
-                f"--cpc_horizon={self.cpc_horizon} reaches beyond the unroll. It must be below "
+                f"--cpc_horizon={self.cpc_horizon} reaches beyond the rollout. It must be below "
                 f"--unroll_length={self.unroll_length}."
             )
         if self.cpc and self.num_envs < 2:
-            raise UserError("--cpc needs --num_envs of 2 or more: the others are its negatives.")
+            raise UserError(
+                "--cpc needs --num_envs of 2 or more, since the other environments supply its "
+                "negative samples."
+            )
 
 
 def uses_cpc(config: VTraceConfig) -> TypeGuard[PredictiveConfig]:
@@ -110,7 +181,12 @@ class ImpalaConfig(PredictiveConfig):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class SurrogateConfig(VTraceConfig):
-    clip_param: float = option(0.3, "How far from 1 the surrogate's ratio may go.", above=0)
+    clip_param: float = option(
+        0.3,
+        "Epsilon of the clipped surrogate objective, which clips the probability ratio to 1 plus "
+        "or minus this.",
+        above=0,
+    )
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -124,11 +200,23 @@ class ImpactConfig(SurrogateConfig):
     algorithm = "impact"
     agent_class = "tf_agents_lite.agents.vtrace.impact:Impact"
 
-    ring_size: int = option(4, "N: the batches in the ring.", at_least=1)
-    batch_uses: int = option(2, "K: the updates that each batch gives.", at_least=1)
-    kl_loss: bool = option(False, "Add the KL from the target policy, with an adaptive weight.")
-    kl_coeff: float = option(1.0, "That weight at the start.", at_least=0)
-    kl_target: float = option(0.01, "The KL that the weight steers towards.", above=0)
+    ring_size: int = option(
+        4, "The size of IMPACT's circular buffer in batches, N in the paper.", at_least=1
+    )
+    batch_uses: int = option(
+        2, "Gradient steps on each batch of the circular buffer, K in the paper.", at_least=1
+    )
+    kl_loss: bool = option(
+        False, "Add a penalty on the KL divergence from the target policy, with an adaptive weight."
+    )
+    kl_coeff: float = option(
+        1.0, "With --kl_loss, the weight of the KL penalty at the start.", at_least=0
+    )
+    kl_target: float = option(
+        0.01,
+        "With --kl_loss, the KL divergence in nats that the adaptive weight aims for.",
+        above=0,
+    )
 
     @property
     def ring(self) -> tuple[int, int]:
@@ -140,22 +228,45 @@ class CommImpalaConfig(PredictiveConfig):
     algorithm = "comm_impala"
     agent_class = "tf_agents_lite.agents.vtrace.comm_impala:CommImpala"
 
-    message_entropy_coeff: float = option(0.0, "Weight of the messages' entropy bonus.", at_least=0)
-    sender_bias: bool = option(True, "Positive signalling, for each agent that speaks.")
-    sender_bias_coeff: float = option(0.1, "Its weight.", at_least=0)
-    sender_lambda: float = option(3.0, "Weight of its pull towards the target entropy.", at_least=0)
-    message_entropy_target: float = option(1.0, "That entropy, in nats.", at_least=0)
-    receiver_bias: bool = option(True, "Positive listening, for each agent that hears.")
-    no_message_fit_coeff: float = option(
-        0.001, "Weight of the no-message policy's fit.", at_least=0
+    message_entropy_coeff: float = option(
+        0.0, "The weight of the entropy bonus on messages.", at_least=0
     )
-    listening_coeff: float = option(0.01, "Weight of the distance from that policy.", at_least=0)
+    sender_bias: bool = option(
+        True, "Add the positive signalling loss for each agent that sends messages."
+    )
+    sender_bias_coeff: float = option(
+        0.1, "With --sender_bias, the weight of the positive signalling loss.", at_least=0
+    )
+    sender_lambda: float = option(
+        3.0,
+        "Within the positive signalling loss, the weight of the term that pulls each message's "
+        "entropy to --message_entropy_target.",
+        at_least=0,
+    )
+    message_entropy_target: float = option(
+        1.0, "The entropy in nats that positive signalling wants each message to have.", at_least=0
+    )
+    receiver_bias: bool = option(
+        True, "Add the positive listening loss for each agent that receives messages."
+    )
+    no_message_fit_coeff: float = option(
+        0.001,
+        "With --receiver_bias, the weight of the cross-entropy loss that trains the no-message "
+        "policy to predict the listener's policy.",
+        at_least=0,
+    )
+    listening_coeff: float = option(
+        0.01,
+        "With --receiver_bias, the weight of the bonus for the L1 distance between the listener's "
+        "policy and the no-message policy.",
+        at_least=0,
+    )
 
     def check_env(self, spec: EnvSpec) -> None:
         super().check_env(spec)
         for agent in spec:
             if agent.continuous_size:
-                raise agent.refuse("has continuous actions, and only discrete ones will do")
+                raise agent.refuse("has continuous actions, and only discrete ones are supported")
         if (self.sender_bias or self.receiver_bias) and not any(agent.speaks for agent in spec):
             raise UserError(
                 "it has no message channel. Add one with --channel_size, or train without one "

@@ -55,7 +55,9 @@ class MongoStore(TrajectoryStore):
             found = self._decisions.find(key | {"attempt": whole["attempt"]}, [*FIELDS, "index"])
             documents = sorted(found, key=lambda document: document["index"])
         if len(documents) != whole["shapes"]["action"][0]:
-            raise UserError(f"Round {training_round} of rank {rank} changed while it was read.")
+            raise UserError(
+                f"Stored round {training_round} of actor {rank} changed while it was read."
+            )
         return {
             name: np.array([x[name] for x in documents], dtype).reshape(whole["shapes"][name])
             for name, dtype in FIELDS.items()

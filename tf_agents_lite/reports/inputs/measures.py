@@ -30,7 +30,10 @@ class Measure(Table):
         terms = [term.removeprefix("eval/") for term in given["key"].split(_MINUS)]
         key = _MINUS.join(terms)
         if terms[1:] and (terms[2:] or any(term.startswith("train/") for term in terms)):
-            raise ValueError(f"A difference needs two keys of the final evaluation, unlike {key}.")
+            raise ValueError(
+                "A measure that is a difference must subtract two keys of the final evaluation, "
+                f"unlike {key}."
+            )
         window = window_of(key)
         if window is None and key.startswith("train/") and not step_of(key):
             raise ValueError(

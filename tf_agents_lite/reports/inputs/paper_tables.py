@@ -21,9 +21,11 @@ class Claim(Table):
     @model_validator(mode="after")
     def _can_be_judged(self) -> Self:
         if len(set(self.entries)) < len(self.entries) or len(self.ranking) > len(self.entries) + 1:
-            raise ValueError("a ranking names each entry once, and has one number at most.")
+            raise ValueError(
+                "a claim's ranking may name each entry once, and hold one number at most."
+            )
         if self.within and len(self.ranking) > 2:
-            raise ValueError("within needs a ranking of two.")
+            raise ValueError("a claim with `within` needs a ranking of exactly two items.")
         return self
 
 

@@ -169,8 +169,8 @@ def _curve(subject: _Subject, source: str, seeds: list[list[_Point]]) -> Outside
         for point in points:
             if point.env_steps is None or point.env_steps in by_step:
                 raise UserError(
-                    f"line {point.line} needs an env_steps of its own to be a point of a curve, "
-                    "or a seed or a name of its own."
+                    f"line {point.line} has no env_steps of its own. Give it one to make it a "
+                    "point of a curve, or give it its own seed or name."
                 )
             by_step[point.env_steps] = point
         rows = [(step, p.value, p.wall_seconds) for step, p in sorted(by_step.items())]

@@ -44,7 +44,9 @@ def read_record(path: Path) -> Result:
     content = files.read_json(path)
     try:
         if content["format_version"] != FORMAT_VERSION:
-            raise UserError(f"{path} is in the format of another version.")
+            raise UserError(
+                f"{path} was recorded in the format of another version of tf_agents_lite."
+            )
         runs = []
         for run in content["runs"]:
             curves = {name: Curve(**curve) for name, curve in run["curves"].items()}

@@ -49,10 +49,15 @@ def load_game(name: str, parameters: Mapping[str, Any]) -> Game:
         raise UserError(f"--env_kwargs does not fit openspiel/{name}: {rules}")
     kind = rules.get_type()
     if kind.dynamics != pyspiel.GameType.Dynamics.SEQUENTIAL:
-        raise UserError(f"In openspiel/{name} the players do not take turns.")
+        raise UserError(
+            f"In openspiel/{name} the players do not take turns. Only turn-based OpenSpiel games "
+            "are supported."
+        )
     recalls = kind.provides_information_state_tensor
     if not (recalls or kind.provides_observation_tensor):
-        raise UserError(f"openspiel/{name} gives its players no tensor to observe.")
+        raise UserError(
+            f"openspiel/{name} has no observation tensor or information-state tensor for a network."
+        )
     size = math.prod(
         rules.information_state_tensor_shape() if recalls else rules.observation_tensor_shape()
     )
