@@ -1,5 +1,6 @@
 """What the manual says is what the code does."""
 
+import pkgutil
 import re
 
 import pytest
@@ -15,8 +16,12 @@ from tf_agents_lite.interface.specs import AgentSpec, EnvSpec
 from tf_agents_lite.settings.resolve import options_of
 
 PAGES = [CHECKOUT / "README.md", CHECKOUT / "BUILD_NOTES.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+ALGORITHM_PAGES = re.findall(
+    r"\w+\.md", (CHECKOUT / "mkdocs.yml").read_text().split("Algorithms:")[1].split("Reference:")[0]
+)
 ACTIONS = ("box", "unbounded", "discrete", "multi_discrete", "dict")
 OF_OTHER_PROGRAMS = {"adv", "good", "num", "lr", "tls", "protocol", "no", "nworkers", "nthreads"}
+OF_OTHER_PROGRAMS |= {"silent", "retry", "data", "strict"}
 OF_NO_CONFIG = {
     "algorithm",
     "preset",
@@ -72,6 +77,19 @@ def test_flags_and_links_exist(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", x).replace(" ", "-") for x in headings]
+
+
+@pytest.mark.parametrize("page", ALGORITHM_PAGES)
+def test_each_algorithms_page_has_the_same_parts_and_links_to_its_update(page):
+    headings = re.findall(r"^## (.*)", text(page), re.M)
+    assert headings == ["Command", "Equations", "Flags", "Results", "Departures from the sources"]
+    assert "\n$$\n" in text(page) and "](../tf_agents_lite/agents/" in text(page)
+
+
+def test_the_reference_has_every_public_name():
+    listed = [pkgutil.resolve_name(x) for x in re.findall(r"^::: (.*)", text("api.md"), re.M)]
+    assert all(getattr(tf_agents_lite, name) in listed for name in tf_agents_lite.__all__)
+    assert all(x.__doc__ and not x.__doc__.startswith(f"{x.__name__}(") for x in listed)
 
 
 def test_the_public_api_is_the_documented_one():

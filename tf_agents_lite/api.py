@@ -26,7 +26,7 @@ PathLike = str | os.PathLike[str]
 
 
 def load_preset(name: str, *flags: str) -> tuple[RunConfig, AgentConfig]:
-    """A preset's two configs, after any further flags, as in `load_preset(name, "--seed=1")`."""
+    """Returns a preset's two configs. `flags` override it, as in `"--seed=1"`."""
     return configure(read_arguments([f"--preset={name}", *flags]))
 
 
@@ -37,7 +37,14 @@ def load(
     networks: "UserNetworks | str | None" = None,
     imports: Sequence[str] = (),
 ) -> "Agent":
-    """The agent of a run's latest checkpoint, or of its best evaluation."""
+    """Returns the agent of a run's latest checkpoint. It makes no environment.
+
+    Args:
+        root_dir: The run's folder.
+        best: Take the weights of the best periodic evaluation, and not the latest.
+        networks: The `networks` that the run was trained with, if they were passed from Python.
+        imports: Modules to import first, if the run does not remember those that it needs.
+    """
     with _reading(root_dir) as path:
         from tf_agents_lite.runs.loading import load_run
 
@@ -62,9 +69,24 @@ def evaluate(
     networks: "UserNetworks | str | None" = None,
     imports: Sequence[str] = (),
 ) -> dict[str, Any]:
-    """Scores a run folder or a SavedModel, as `eval` in summary.json does.
+    """Plays new episodes, and returns their scores with the keys of `eval` in summary.json.
 
-    `sides` takes some agents from other runs, as in `{"adversary": "runs/other"}`.
+    Args:
+        path: A run's folder, or a SavedModel's.
+        episodes: How many to play. By default 100, or 1,000 if they have 25 steps or fewer.
+        seed: The episodes' random seed. By default the run's.
+        best: Take the policy of the best periodic evaluation, and not the final one.
+        video: A .gif or .mp4 file in which to record one episode.
+        message_plot: A .png file in which to plot each speaker's messages against its input.
+        sides: Takes some agents from other runs, as in `{"adversary": "runs/other"}`.
+        env: The environment to play in: a name, a function or an object. By default the run's.
+        env_kwargs: The environment's keyword arguments, in place of the run's.
+        wrappers: The environment's wrappers, in place of the run's.
+        info_keys: Keys of the environment's info to average over the ends of episodes.
+        num_eval_envs: Parallel environments to play in. By default as many as the run had.
+        max_eval_episode_steps: Steps after which an episode is cut short.
+        networks: As for `load`.
+        imports: As for `load`.
     """
     if video is not None and Path(video).suffix not in (".gif", ".mp4"):
         raise UserError(f"--video must end in .gif or .mp4, and {video} does not.")
@@ -108,7 +130,18 @@ def export(
     networks: "UserNetworks | str | None" = None,
     imports: Sequence[str] = (),
 ) -> Path:
-    """Writes the next numbered SavedModel in `output_dir`, by default the run's saved_model/."""
+    """Writes a run's policy as the next numbered SavedModel, and returns that folder.
+
+    Args:
+        root_dir: The run's folder.
+        output_dir: The folder of numbered SavedModels. By default the run's saved_model/.
+        best: Take the policy of the best periodic evaluation, and not the final one.
+        with_critic: Also export the critic, as the signature `value`.
+        tflite: Also write model.tflite.
+        onnx: Also write model.onnx, or AGENT.onnx for each agent of a team.
+        networks: As for `load`.
+        imports: As for `load`.
+    """
     with _reading(root_dir) as path:
         from tf_agents_lite.runs.loading import load_run
         from tf_agents_lite.serving.saved_model import Exporter

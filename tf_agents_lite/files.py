@@ -7,7 +7,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,16 @@ def committed(destination: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with committed(path) as scratch:
         scratch.write_text(text, encoding="utf-8")
+
+
+def write_all(contents: Mapping[str, bytes], folder: Path, *ours: str) -> None:
+    """Also removes what an earlier call wrote, which matches the patterns `ours`."""
+    for name, content in contents.items():
+        with committed(folder / name) as scratch:
+            scratch.write_bytes(content)
+    earlier = {path for pattern in ours for path in folder.glob(pattern)}
+    for path in earlier - {folder / name for name in contents}:
+        path.unlink()
 
 
 def write_json(path: Path, content: Any) -> None:

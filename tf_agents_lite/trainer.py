@@ -26,22 +26,38 @@ if TYPE_CHECKING:
 
 @dataclasses.dataclass(frozen=True)
 class TrainResult:
+    """What training returns.
+
+    Attributes:
+        root_dir: The run's folder.
+        summary: The content of summary.json. The final scores are under `eval`.
+        agent: The trained agent.
+    """
+
     root_dir: Path
-    summary: dict[str, Any]  # The content of summary.json.
+    summary: dict[str, Any]
     agent: "Agent"
 
     @property
     def saved_model(self) -> Path:
+        """The folder of the exported policy."""
         return self.root_dir / self.summary["saved_model"]
 
 
 @dataclasses.dataclass
 class Event:
-    """What a callback is told."""
+    """What a callback is told.
+
+    Attributes:
+        kind: What has just happened.
+        env_steps: Environment steps so far.
+        values: The row of metrics.jsonl, the evaluation's scores, or the checkpoint's `path`.
+        agent: The agent that is being trained.
+    """
 
     kind: Literal["log", "evaluation", "checkpoint"]
     env_steps: int
-    values: dict[str, Any]  # The row of metrics.jsonl, the evaluation's scores, or the `path`.
+    values: dict[str, Any]
     agent: "Agent"
     stopping: bool = False
 
@@ -59,9 +75,13 @@ def train(
     networks: "UserNetworks | None" = None,
     callbacks: Iterable[Callback] = (),
 ) -> TrainResult:
-    """Trains to the budget, or resumes, then exports and evaluates.
+    """Trains for `run.num_env_steps`, then exports and evaluates. An existing run resumes.
 
-    `networks` replaces default networks by Keras models, or by functions that build them.
+    Args:
+        run: The environment, the length of training, the folder and the like.
+        config: The algorithm's settings. Its class chooses the algorithm.
+        networks: Keras models, or functions that build them, by the role that they replace.
+        callbacks: Functions that get an `Event` after each log, evaluation and checkpoint.
     """
     started = time.perf_counter(), time.process_time()
     with claimed(run, config) as folder, contextlib.ExitStack() as cleanup:
@@ -80,7 +100,8 @@ def train(
 class Trainer:
     """A run that is trained in steps. It resumes what `run.root_dir` holds.
 
-    Its environments stay open until `close`, or the end of a `with` block.
+    It takes the arguments of `train`. Its environments stay open until `close`, or the end of a
+    `with` block.
     """
 
     def __init__(
@@ -99,6 +120,7 @@ class Trainer:
 
     @property
     def env_steps(self) -> int:
+        """Environment steps so far."""
         return self._training.loop.env_steps
 
     def learn(self, steps: int | None = None, finish: bool = True) -> TrainResult:
@@ -131,6 +153,7 @@ class Trainer:
         return TrainResult(self.root_dir, summary, self.agent)
 
     def close(self) -> None:
+        """Closes the environments and the logs."""
         self._finalizer()
 
     def __enter__(self) -> Self:

@@ -85,7 +85,7 @@ def test_local_critics_are_chosen_by_side():
     agent = Rig(TEAM, "--env=mpe/simple_tag --local_critic=agent").agent
     widths = [member.critics[0].inputs[0].shape[1] for member in agent.networks.values()]
     assert widths == [3 * 16 + 14 + 4 * 5] * 3 + [14 + 5]
-    with pytest.raises(UserError, match="--local_critic names 'prey'.*choices are adversary"):
+    with pytest.raises(UserError, match=r"--local_critic names 'prey'.*choices are adversary"):
         Rig(TEAM, "--env=mpe/simple_tag --local_critic=prey")
 
 

@@ -13,6 +13,7 @@ from tf_agents_lite.settings.presets import presets_dir
 
 SUITE = """
 title = "Swinging"
+summary = ["ddpg_pendulum", "absent"]
 flags = ["--num_env_steps=20000"]
 measures = [{ key = "return_mean", threshold = -150 }]
 entries = [
@@ -37,10 +38,14 @@ def recorded(results):
 def test_the_project_s_page_is_what_its_records_generate():
     root = presets_dir().parent
     page = root / "docs/results.md"
-    text = results_page.results_page_text(root / "results", page)
-    assert page.read_text(encoding="utf-8") == text, f"Run: {results_page.COMMAND}"
-    plots = {page.parent / path for path in re.findall(r"\]\((results/.+\.png)\)", text)}
-    assert plots == set(page.parent.glob("results/suite_*.png"))
+    texts = results_page.results_pages(root / "results", page)
+    shown = set()
+    for name, text in texts.items():
+        path = page.parent / name
+        assert path.read_text(encoding="utf-8") == text, f"Run: {results_page.COMMAND}"
+        shown |= {path.parent / x for x in re.findall(r"\]\((.+\.(?:png|md))\)", text)}
+    assert shown == set(page.parent.glob("results/*"))
+    assert len(texts[page.name].splitlines()) <= 200
 
 
 def test_a_record_is_small_and_tells_of_no_folder(tmp_path):
@@ -96,9 +101,12 @@ def test_the_page_says_what_was_and_was_not_run(tmp_path, monkeypatch):
     write_run(tmp_path / "runs/full/seed_2", "full", 2, until=3_000, gamma=0.25)
     record_runs(tmp_path / "runs", tmp_path / "results")
     results_page.write_results_page(tmp_path / "results", tmp_path / "docs/results.md")
-    text = (tmp_path / "docs/results.md").read_text(encoding="utf-8")
+    text = "".join(page.read_text("utf-8") for page in (tmp_path / "docs").rglob("*.md"))
     for expected in (
-        "| Swinging | 3 | 1 | 1 | 1 |",
+        "Beside published figures: inconclusive (1). Experiments run: 5 of 6.",
+        "| Mean return | -150 ± 127 (n=2) | RL Baselines3 Zoo DDPG: -152.1 ± ",
+        "| absent | Mean return | not run |  |  |",
+        "- [In no suite](results/suite_other.md).",
         "- Run to the paper's budget: full, ddpg_pendulum, ddpg_pendulum+v.",
         "- Run shorter than the paper: short (20k of 1M steps).",
         "- Not run: absent.",
@@ -106,7 +114,8 @@ def test_the_page_says_what_was_and_was_not_run(tmp_path, monkeypatch):
         "free was run with --gamma=0.25",
         "full, seed 2: did not finish",
         "1 of 2 ≥ -150",
-        "(results/suite_swing.png)",
+        "(suite_swing.png)",
+        "(results/suite_swing_summary.png)",
     ):
         assert expected in text
     assert (tmp_path / "docs/results/suite_swing.png").stat().st_size < 100_000

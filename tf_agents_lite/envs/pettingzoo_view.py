@@ -23,7 +23,11 @@ ParallelEnv: Any = import_extra("pettingzoo", "pettingzoo").ParallelEnv
 def parallel_env(
     name: str, soft_actions: bool = False, render_mode: str | None = None, **kwargs: Any
 ) -> "WorldView":
-    """With `soft_actions`, a particle world takes probability vectors, as the original did."""
+    """A built-in environment, such as `mpe/simple_spread`, with PettingZoo's Parallel API.
+
+    With `soft_actions`, a particle environment takes probability vectors, as the original did.
+    The other keyword arguments go to the environment.
+    """
     world = make_env(EnvRequest(name, kwargs))
     if not isinstance(world, World):
         raise UserError(f"{name} is not a built-in environment.")

@@ -22,9 +22,16 @@ Metrics = dict[str, tf.Tensor]  # Scalars.
 
 
 class Update(NamedTuple):
-    # Every loss and gradient norm, in the order computed. Each is guarded.
+    """What `Agent.update` returns.
+
+    Attributes:
+        metrics: Every loss and gradient norm, as scalars in the order computed. Each is logged,
+            and stops the run if it is not finite.
+        priorities: Each transition's new priority, [B], for prioritised replay.
+    """
+
     metrics: Metrics
-    priorities: tf.Tensor | None = None  # [B], for prioritised replay.
+    priorities: tf.Tensor | None = None
 
 
 class Critic(NamedTuple):
@@ -36,7 +43,10 @@ class Critic(NamedTuple):
 
 
 class Agent(Stateful, abc.ABC):
-    """Subclasses are built as `cls(config, spec, networks)`, and set `policy`."""
+    """An algorithm's networks, its policy and its update.
+
+    A subclass is built as `cls(config, spec, networks)`, and must set `policy`.
+    """
 
     policy: Policy
     # Optional: the critic's Q for each step, [T, B, N], which evaluation sets beside the return.
@@ -52,7 +62,7 @@ class Agent(Stateful, abc.ABC):
 
     @abc.abstractmethod
     def update(self, batch: Any, random: Random) -> Update:
-        """One plain GradientTape step. The learner compiles it, guards it and counts it."""
+        """One plain GradientTape step. The learner compiles it, checks it and counts it."""
 
     def act(
         self,

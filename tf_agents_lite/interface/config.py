@@ -56,7 +56,7 @@ class AgentConfig(Options):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ReplayConfig(AgentConfig):
-    """For agents that learn from transitions drawn from replay."""
+    """For agents that learn from transitions sampled from a replay buffer."""
 
     draws_per_agent: ClassVar[bool] = False  # A batch is then [agents, B, ...], not [B, ...].
 
@@ -143,7 +143,7 @@ class PrioritizedReplayConfig(ReplayConfig):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class UnrollConfig(AgentConfig):
-    """For agents whose batch is one unroll of every copy, as `Steps`."""
+    """For agents whose batch is one rollout of every parallel environment, as `Steps`."""
 
     num_envs: int = 32
     unroll_length: int = option(

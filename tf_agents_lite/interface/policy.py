@@ -20,17 +20,25 @@ LAST_REWARD = "last_reward"
 
 
 class Mode(enum.StrEnum):
-    EXPLORE = "explore"  # As in training.
-    SAMPLE = "sample"  # The policy's own distribution, with no added noise.
+    """How to act: EXPLORE as in training, SAMPLE from the policy without added noise, or GREEDY."""
+
+    EXPLORE = "explore"
+    SAMPLE = "sample"
     GREEDY = "greedy"
 
 
 class Decision(NamedTuple):
-    """One agent's step, [B, ...]."""
+    """What a policy returns for one agent. Each field is a dict of tensors, [B, ...].
 
-    action: Leaves  # As the environment takes it.
+    Attributes:
+        action: The action as the environment takes it.
+        state: The recurrent state for the next step.
+        extras: What the update needs later. The key `probabilities` is also exported.
+    """
+
+    action: Leaves
     state: Leaves
-    extras: Leaves  # For the learner. `probabilities` is also exported.
+    extras: Leaves
 
 
 class TeamDecision(NamedTuple):
@@ -40,7 +48,7 @@ class TeamDecision(NamedTuple):
 
 
 class Policy(Stateful, abc.ABC):
-    """A function of weights, inputs, carried state and noise, for a whole team."""
+    """A function of weights, inputs, recurrent state and noise, for all the agents."""
 
     eval_mode = Mode.GREEDY
     stochastic = False  # Whether SAMPLE differs from GREEDY.

@@ -42,7 +42,7 @@ class Outcome(NamedTuple):
 
 
 class Steps(NamedTuple):
-    """An unroll: the fields of TimeStep and Outcome with a leading T, and the policy's notes."""
+    """A rollout: the fields of TimeStep and Outcome with a leading T, and the policy's extras."""
 
     observation: ByAgent
     active: Array
@@ -63,7 +63,7 @@ def count_steps(active: Array) -> int:
 
 
 class Transition(NamedTuple):
-    """One agent's part of a batch from replay, [B, ...]."""
+    """One agent's part of a minibatch from the replay buffer, [B, ...]."""
 
     observation: Leaves
     action: Array

@@ -8,8 +8,10 @@ from tf_agents_lite.losses.td import check_shapes, chosen_values, huber, td_targ
 
 
 class BranchingLoss(NamedTuple):
+    """The scalar loss, and the priorities for prioritised replay, [B]."""
+
     loss: tf.Tensor
-    priorities: tf.Tensor  # [B]
+    priorities: tf.Tensor
 
 
 def branch_targets(
@@ -20,7 +22,11 @@ def branch_targets(
     gamma: float,
     per_branch: bool,
 ) -> tf.Tensor:
-    """[B, N]. On the next state, [B, N, n], `choosing_q` picks and `target_q` values the pick."""
+    """The TD targets, [B, N].
+
+    Both Q arguments are of the next state, [B, N, n]. `choosing_q` picks the next action, and
+    `target_q` gives its value. Unless `per_branch`, the values are averaged over the branches.
+    """
     check_shapes(choosing_q=choosing_q, target_q=target_q)
     value = chosen_values(target_q, tf.argmax(choosing_q, -1, tf.int32))
     ones = tf.ones_like(value)

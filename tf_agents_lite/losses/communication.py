@@ -53,7 +53,7 @@ def cpc_loss(
     weight: tf.Tensor | None = None,
     last: tf.Tensor | None = None,
 ) -> tf.Tensor:
-    """Each unroll must tell its own future code from those of the other unrolls.
+    """Each rollout must pick out its own future embedding among those of the other rollouts.
 
     Args:
         codes: [T, B, D].

@@ -6,6 +6,7 @@ from tf_agents_lite.losses.td import check_shapes
 
 
 def masked_sum(cells: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
+    """The weighted sum over the cells that are not padding."""
     check_shapes(cells=cells, weight=weight)
     return tf.reduce_sum(weight * tf.where(weight > 0, cells, 0.0))
 
@@ -17,12 +18,12 @@ def masked_mean(cells: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
 
 
 def entropy(probabilities: tf.Tensor) -> tf.Tensor:
-    """Over the last axis, with a finite gradient where a probability is 0."""
+    """The entropy over the last axis, with a finite gradient where a probability is 0."""
     return -tf.reduce_sum(probabilities * tf.math.log(tf.maximum(probabilities, 1e-30)), -1)
 
 
 def normalized(advantages: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
-    """(A - mean) / max(1e-4, deviation), with padding left out of both."""
+    """(A - mean) / max(1e-4, standard deviation), with padding left out of both."""
     valid = tf.sign(weight)
     centred = advantages - masked_mean(advantages, valid)
     return centred / tf.maximum(1e-4, tf.sqrt(masked_mean(tf.square(centred), valid)))

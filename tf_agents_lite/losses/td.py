@@ -36,6 +36,7 @@ def weighted_mean(values: tf.Tensor, weight: tf.Tensor) -> tf.Tensor:
 
 
 def chosen_values(values: tf.Tensor, choice: tf.Tensor) -> tf.Tensor:
-    """[..., n] to [...]. Not a gather, whose gradient is a slow scatter."""
+    """The value at each index in `choice`: [..., n] to [...]."""
+    # Not a gather, whose gradient is a slow scatter.
     chosen = tf.range(values.shape[-1]) == tf.cast(choice, tf.int32)[..., None]
     return tf.reduce_sum(tf.where(chosen, values, 0.0), -1)

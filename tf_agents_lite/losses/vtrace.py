@@ -1,4 +1,4 @@
-"""V-trace (Espeholt et al. 2018). Arrays are time-major: T steps of B unrolls."""
+"""V-trace (Espeholt et al. 2018). Arrays are time-major: T steps of B rollouts."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple

@@ -102,7 +102,7 @@ def write_report(report: Report, folder: Path, inputs: Sequence[Path] = ()) -> P
     for name, given in itertools.product([*pages, *drawn], inputs):
         if (folder / name).exists() and given.samefile(folder / name):
             raise UserError(f"The report would overwrite {given}. Choose another --output_dir.")
-    plots.write_plots(drawn, folder, "plots/task_*.png", "plots/table_*.png")
+    files.write_all(drawn, folder, "plots/task_*.png", "plots/table_*.png")
     for name, text in pages.items():
         files.write_text(folder / name, text)
     return folder / "report.html"

@@ -1,5 +1,6 @@
-"""docs/results.md: the recorded results by suite, beside the papers' figures and budgets."""
+"""docs/results.md: the recorded results in brief, with a page of details for each suite."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from tf_agents_lite import files
 from tf_agents_lite.agents.registry import configure, flags_as_text
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.files import file_name
+from tf_agents_lite.reports.analysis import summary
 from tf_agents_lite.reports.analysis.claims import Judged
 from tf_agents_lite.reports.analysis.notes import run_notes
 from tf_agents_lite.reports.analysis.tables import Filled, fill_tables, judge_claims
@@ -39,29 +41,56 @@ class _Section(NamedTuple):
     plot: str | None
     tables: list[tuple[Filled, str | None]]  # Each with the path of its plot.
     claims: list[Judged]
+    stem: str  # Of its files, from the summary's folder.
+    brief: list[summary.Lines]
+    verdict: str
 
 
 def write_results_page(results: Path, page: Path) -> None:
-    """The plots go into a folder with the page's name."""
-    drawn = {}
-    for section in _sections(results, page):
+    """The suites' pages and the plots go into a folder with the page's name."""
+    sections, drawn = list(_sections(results, page)), {}
+    for section in sections:
         if section.plot:
             drawn[section.plot] = plots.draw_row_by_row(_panels(section.tasks))
         for table, path in section.tables:
             if path:
                 drawn[path] = plots.draw_row_by_row(plots.panels_of_table(table))
-    plots.write_plots(drawn, page.parent, f"{file_name(page.stem)}/suite_*.png")
-    files.write_text(page, results_page_text(results, page))
+        if panels := _summary_panels(section):
+            drawn[f"{section.stem}_summary.png"] = plots.draw_row_by_row(panels)
+    texts = {path: text.encode() for path, text in _texts(sections, page).items()}
+    ours = (f"{file_name(page.stem)}/suite_*.{kind}" for kind in ("png", "md"))
+    files.write_all(drawn | texts, page.parent, *ours)
 
 
-def results_page_text(results: Path, page: Path) -> str:
-    sections = list(_sections(results, page))
-    return to_markdown("results", sections=sections, states=_STATES, command=COMMAND)
+def results_pages(results: Path, page: Path) -> dict[str, str]:
+    """The text of each page, by its path from the summary's folder."""
+    return _texts(list(_sections(results, page)), page)
+
+
+def _texts(sections: Sequence[_Section], page: Path) -> dict[str, str]:
+    plotted = {section.stem for section in sections if _summary_panels(section)}
+    texts = {page.name: to_markdown("results", sections=sections, plotted=plotted, command=COMMAND)}
+    for section in sections:
+        texts[f"{section.stem}.md"] = to_markdown("suite", **section._asdict())
+    return texts
+
+
+def _summary_panels(section: _Section) -> list[plots.Panel]:
+    """The first curve of each of the first three tasks that the summary shows."""
+    shown = set(section.suite.summary)
+    shown |= {name for x in section.suite.tables if x.name in shown for name in x.entries}
+    tasks = [
+        dataclasses.replace(task, rows=rows)
+        for task in section.tasks
+        if (rows := [row for row in task.rows if row.result.name in shown])
+    ]
+    return [panel for task in tasks for panel in _panels([task])[:1]][:3]
 
 
 def _sections(folder: Path, page: Path) -> Iterator[_Section]:
     results, published = read_records(folder), all_published()
-    for suite in _with_the_rest(all_suites(), results):
+    suites = sorted(all_suites(), key=lambda suite: not suite.tables)  # Whole papers first.
+    for suite in _with_the_rest(suites, results):
         names = {entry.name for entry in suite.entries}
         tasks = arrange([r for r in results if base_name(r.name) in names], [suite], published)
         rows = [row for task in tasks for row in task.rows]
@@ -75,7 +104,13 @@ def _sections(folder: Path, page: Path) -> Iterator[_Section]:
             for index, table in enumerate(fill_tables(suite, tasks, published), 1)
         ]
         claims = judge_claims(suite.claims, suite, tasks)
-        yield _Section(suite, tasks, _budget_states(suite, rows), notes, plot, tables, claims)
+        filled = [table for table, _ in tables]
+        brief = summary.brief_tables(suite, rows, filled, claims, published)
+        verdict = summary.overall_verdict(
+            suite, rows, claims + [y for x in filled for y in x.claims]
+        )
+        states = _budget_states(suite, rows)
+        yield _Section(suite, tasks, states, notes, plot, tables, claims, stem, brief, verdict)
 
 
 def _panels(tasks: Sequence[Task]) -> list[plots.Panel]:

@@ -30,7 +30,14 @@ _SCHEMAS: dict[type, Any] = {
 
 
 def option(default: Any, help: str, **rules: Any) -> Any:
-    """Declares a field of an `Options` class. `rules` are the remaining fields of `Option`."""
+    """Declares a field of a config class, which is then also a flag.
+
+    Args:
+        default: The value if none is given.
+        help: The flag's text in --help.
+        **rules: The limits `above`, `at_least`, `at_most` and `choices`. With `resumable=True`,
+            the value may change when a run resumes.
+    """
     metadata = {"help": help, **rules}
     if isinstance(default, dict | list):
         return dataclasses.field(default_factory=default.copy, metadata=metadata)

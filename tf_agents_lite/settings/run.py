@@ -76,6 +76,8 @@ class UserCodeConfig(ImportsConfig):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class RunConfig(UserCodeConfig, ClusterConfig):
+    """The settings that every algorithm has. Each field is also a flag of `train`."""
+
     env: str | Any = option(
         "Pendulum-v1",
         "The environment: a Gymnasium id (also as module:Id), your own package.module:factory, or "

@@ -10,6 +10,8 @@ from tf_agents_lite.settings.options import option
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class BDQConfig(ScheduleConfig, AdamConfig, PrioritizedReplayConfig):
+    """The settings of branching dueling Q-networks, Tavakoli et al. 2018."""
+
     algorithm = "bdq"
     agent_class = "tf_agents_lite.agents.bdq.bdq:BDQ"
     from_pytorch: ClassVar[bool] = False  # PyTorch's Adam, and one clipped norm for the network.

@@ -13,6 +13,8 @@ from tf_agents_lite.settings.options import option
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class BilevelConfig(AdamConfig, ReplayConfig):
+    """The settings of bi-level actor-critic, Zhang et al. 2020."""
+
     algorithm = "bilevel"
     agent_class = "tf_agents_lite.agents.bilevel.bilevel:Bilevel"
 

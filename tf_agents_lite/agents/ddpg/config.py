@@ -15,6 +15,8 @@ from tf_agents_lite.settings.options import option
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class DDPGConfig(ScheduleConfig, AdamConfig, NoiseConfig, PrioritizedReplayConfig):
+    """The settings of DDPG, Lillicrap et al. 2016."""
+
     algorithm = "ddpg"
     agent_class = "tf_agents_lite.agents.ddpg.ddpg:DDPG"
 

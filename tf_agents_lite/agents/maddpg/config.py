@@ -90,6 +90,8 @@ class TeamConfig(AdamConfig, NoiseConfig, ReplayConfig):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class MADDPGConfig(TeamConfig):
+    """The settings of MADDPG, Lowe et al. 2017."""
+
     algorithm = "maddpg"
 
     infer_policies: bool = option(
@@ -124,6 +126,8 @@ class MADDPGConfig(TeamConfig):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class MATD3Config(TeamConfig):
+    """The settings of MATD3, Ackermann et al. 2019."""
+
     algorithm = "matd3"
     agent_class = "tf_agents_lite.agents.maddpg.matd3:MATD3"
     critic_count = 2

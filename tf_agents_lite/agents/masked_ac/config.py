@@ -10,6 +10,8 @@ from tf_agents_lite.settings.options import option
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class MaskedACConfig(ScheduleConfig, AdamConfig, RoundConfig):
+    """The settings of the masked actor-critic for poker."""
+
     algorithm = "masked_ac"
     agent_class = "tf_agents_lite.agents.masked_ac.masked_ac:MaskedActorCritic"
 

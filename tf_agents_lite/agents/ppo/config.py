@@ -10,6 +10,8 @@ from tf_agents_lite.settings.options import option
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class PPOConfig(ScheduleConfig, AdamConfig, UnrollConfig):
+    """The settings of PPO, Schulman et al. 2017."""
+
     algorithm = "ppo"
     agent_class = "tf_agents_lite.agents.ppo.ppo:PPO"
 
@@ -130,6 +132,8 @@ class PPOConfig(ScheduleConfig, AdamConfig, UnrollConfig):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class MAPPOConfig(PPOConfig):
+    """The settings of MAPPO, Yu et al. 2022."""
+
     algorithm = "mappo"
     agent_class = "tf_agents_lite.agents.ppo.mappo:MAPPO"
 

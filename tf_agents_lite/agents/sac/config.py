@@ -10,6 +10,8 @@ from tf_agents_lite.settings.options import option
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class SACConfig(AdamConfig, ReplayConfig):
+    """The settings of SAC, Haarnoja et al. 2018."""
+
     algorithm = "sac"
     agent_class = "tf_agents_lite.agents.sac.sac:SAC"
 

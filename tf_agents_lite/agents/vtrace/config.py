@@ -175,6 +175,8 @@ def uses_cpc(config: VTraceConfig) -> TypeGuard[PredictiveConfig]:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ImpalaConfig(PredictiveConfig):
+    """The settings of IMPALA, Espeholt et al. 2018."""
+
     algorithm = "impala"
     agent_class = "tf_agents_lite.agents.vtrace.impala:Impala"
 
@@ -191,12 +193,16 @@ class SurrogateConfig(VTraceConfig):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class APPOConfig(SurrogateConfig):
+    """The settings of APPO: IMPALA with PPO's clipped surrogate objective."""
+
     algorithm = "appo"
     agent_class = "tf_agents_lite.agents.vtrace.appo:APPO"
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ImpactConfig(SurrogateConfig):
+    """The settings of IMPACT, Luo et al. 2020."""
+
     algorithm = "impact"
     agent_class = "tf_agents_lite.agents.vtrace.impact:Impact"
 
@@ -225,6 +231,8 @@ class ImpactConfig(SurrogateConfig):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class CommImpalaConfig(PredictiveConfig):
+    """The settings of IMPALA with the communication biases of Eccles et al. 2019."""
+
     algorithm = "comm_impala"
     agent_class = "tf_agents_lite.agents.vtrace.comm_impala:CommImpala"
 

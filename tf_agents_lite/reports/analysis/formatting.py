@@ -15,6 +15,7 @@ _WORDS = {
     "return_by_agent": "return",
     "nash_conv": "NashConv",
     "q_estimate": "estimated Q",
+    "at_stackelberg": "share of play at the Stackelberg equilibrium",
     "is_success": "success rate",
     "memory_mb": "memory in MB",
 }

@@ -63,6 +63,7 @@ class Suite:
     entries: tuple[Entry, ...]
     tables: tuple[PaperTable, ...] = ()
     claims: tuple[Claim, ...] = ()  # Those that belong to no table.
+    summary: tuple[str, ...] = ()  # The entries and tables that the results page shows.
 
     def entry(self, name: str) -> Entry:
         return _named(name, {entry.name: entry for entry in self.entries})
@@ -101,6 +102,7 @@ class _SuiteFile(_Inherited):
     pairings: Items[_PairingTable] = ()
     tables: Items[PaperTable] = ()
     claims: Items[Claim] = ()
+    summary: Items[str] = ()
 
 
 def base_name(name: str) -> str:
@@ -158,10 +160,13 @@ def read_suite(path: Path) -> Suite:
             place = f"{path}, claims number {number}"
             for name in claim.entries:
                 _named(name, entries).measure(claim.measure)
+        place = f"{path}, summary"
+        for name in set(file.summary) - {table.name for table in file.tables}:
+            _named(name, entries)
     except UserError as error:
         raise UserError(f"{place}: {error}") from None
     title, listed = file.title or path.stem, tuple(entries.values())
-    return Suite(path.stem, title, file.description, listed, file.tables, file.claims)
+    return Suite(path.stem, title, file.description, listed, file.tables, file.claims, file.summary)
 
 
 def _add(entry: Entry, entries: dict[str, Entry]) -> None:

@@ -6,7 +6,7 @@ import itertools
 import math
 import textwrap
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,7 +18,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
-from tf_agents_lite import files
 from tf_agents_lite.reports.analysis import statistics
 from tf_agents_lite.reports.analysis.formatting import in_words, short
 from tf_agents_lite.reports.analysis.tables import Filled
@@ -120,16 +119,6 @@ def figure_of(panels: Sequence[Panel | ProfilePanel], columns: int) -> Figure:
             height += 0.2 * math.ceil(len(labels) / across)
         figure.set_size_inches(min(5.2 * columns, 13), height)
     return figure
-
-
-def write_plots(plots: Mapping[str, bytes], folder: Path, *ours: str) -> None:
-    """Also removes the plots of an earlier page, which match the patterns `ours`."""
-    for name, png in plots.items():
-        with files.committed(folder / name) as scratch:
-            scratch.write_bytes(png)
-    earlier = {path for pattern in ours for path in folder.glob(pattern)}
-    for path in earlier - {folder / name for name in plots}:
-        path.unlink()
 
 
 def _draw_panel(axes: Axes, panel: Panel) -> Legend:
