@@ -172,7 +172,7 @@ def test_both_train_resume_and_export(tmp_path):
     ("flags", "message"),
     [
         ("--ensemble_agents=agent", "needs an --ensemble_size"),
-        ("--ensemble_size=2 --ensemble_agents=", "needs an agent"),
+        ("--ensemble_size=2 --ensemble_agents=", "--ensemble_agents is empty"),
         ("--inferred_entropy_coeff=1", "needs --infer_policies"),
         ("--infer_policies --nogaussian_actor", "needs --gaussian_actor"),
         ("--infer_policies --algorithm=matd3", "a flag of maddpg, not of matd3"),

@@ -6,6 +6,7 @@ python -m tf_agents_lite.cli.evaluate --saved_model=runs/mine/saved_model/1
 
 import dataclasses
 import json
+import os
 import sys
 from typing import Any
 
@@ -80,6 +81,8 @@ class EvaluateOptions(UserCodeConfig):
 @flags.binary()
 def main() -> None:
     options = flags.parse_options(EvaluateOptions, read_arguments(sys.argv[1:]), __doc__)
+    if options.video:
+        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")  # pygame would look for a screen.
     given = dataclasses.asdict(options)
     given["sides"] = dict(side.split("=", 1) for side in options.sides)
     folders = given.pop("root_dir"), given.pop("saved_model")

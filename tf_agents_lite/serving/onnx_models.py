@@ -49,5 +49,17 @@ def _converted(signature: Signature, output_names: Mapping[str, str]) -> bytes:
         outputs = signature.function(dict(zip(signature.inputs, inputs, strict=True)))
         return {name: outputs[key] for key, name in output_names.items()}
 
-    model, _ = tf2onnx.convert.from_function(act, list(signature.inputs.values()), opset=OPSET)
+    # `convert.from_function` would make an input of each constant that the policy captures.
+    concrete = act.get_concrete_function(*signature.inputs.values())
+    inputs = {x.name: name for x, name in zip(concrete.inputs, signature.inputs, strict=False)}
+    outputs = dict(
+        zip((x.name for x in concrete.outputs), sorted(output_names.values()), strict=True)
+    )
+    model, _ = tf2onnx.convert.from_graph_def(
+        tf2onnx.tf_loader.from_function(concrete, list(inputs), list(outputs)),
+        input_names=list(inputs),
+        output_names=list(outputs),
+        opset=OPSET,
+        tensors_to_rename=inputs | outputs,
+    )
     return model.SerializeToString()
