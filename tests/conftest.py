@@ -1,7 +1,9 @@
 import os
+from fnmatch import fnmatch
 from pathlib import Path
 
 import hypothesis
+import pytest
 
 from tf_agents_lite.runtime import own_process, start_tensorflow
 
@@ -27,3 +29,13 @@ def pytest_addoption(parser):
         help="The folder of reference vectors for tests/parity.",
     )
     parser.addoption("--kills", type=int, default=20, help="Times that a family's run is killed.")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Moves to the slow tier the cases of a test that its `first_tier` mark does not name."""
+    for item in items:
+        marker = item.get_closest_marker("first_tier")
+        case = getattr(item, "callspec", None)
+        if marker and case and not any(fnmatch(case.id, pattern) for pattern in marker.args):
+            item.add_marker(pytest.mark.slow)

@@ -54,6 +54,12 @@ def train(root, *flags, networks=None):
     return tf_agents_lite.train(*configs(*flags, f"--root_dir={root}"), networks)
 
 
+def learn(root, *flags):
+    """Trains to a checkpoint, and saves the time of the export and the final evaluation."""
+    with tf_agents_lite.Trainer(*configs(*flags, f"--root_dir={root}")) as trainer:
+        return trainer.learn(finish=False)
+
+
 class Rig:
     """The parts of a run, to be stepped by hand."""
 

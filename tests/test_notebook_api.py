@@ -71,6 +71,7 @@ def test_one_object_is_not_many_copies(tmp_path):
         tfal.train(run, dataclasses.replace(config, num_envs=2))
 
 
+@pytest.mark.first_tier("ddpg*", "impala*", "maddpg*")
 @pytest.mark.parametrize("name", CASES)
 def test_every_algorithm_acts_and_shows_its_models_and_values(name):
     agent = Rig(CASES[name], "--nocritic_sees_hidden" * (name == "masked_ac")).agent

@@ -89,6 +89,7 @@ def assert_models(models, expected):
             np.testing.assert_allclose(actual.reshape(array.shape), array, 1e-4, 1e-5, err_msg=name)
 
 
+@pytest.mark.first_tier("q-actor-sampled", "anticipating-q-*", "actor-actor-expected")
 @pytest.mark.parametrize(
     ("leader_kind", "follower_kind", "reply"),
     [

@@ -10,6 +10,8 @@ from tests.agents.cases import CASES
 from tests.support import Rig, train
 from tf_agents_lite.interface.variables import assign_arrays, named_variables, read_arrays
 
+pytestmark = pytest.mark.first_tier("ddpg-actor*", "impala-torso*")
+
 COPIES = "--tau=1 --target_update_period=1"
 TWO_TORSOS = "--separate_value --lstm_size=0 --nolstm_feedback"
 IMPACT = "--ring_size=1 --batch_uses=1"

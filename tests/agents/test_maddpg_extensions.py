@@ -152,6 +152,7 @@ def test_the_models_see_the_newest_rows_also_once_replay_wraps():
     np.testing.assert_array_equal(newest, played[:-33:-1])
 
 
+@pytest.mark.slow
 def test_both_train_resume_and_export(tmp_path):
     flags = TALK, "--ensemble_size=2 --infer_policies --hidden_sizes=4"
     whole = train(tmp_path / "whole", *flags, "--num_env_steps=600")

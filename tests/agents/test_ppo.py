@@ -47,6 +47,7 @@ def test_an_lstms_chunks_replay_the_policy_that_acted(env):
     assert rig.learn(3).learner.drain_metrics()["approximate_kl"] < 1e-7
 
 
+@pytest.mark.first_tier("--normalize_rewards")
 @pytest.mark.parametrize("scaling", ["--normalize_rewards", "--normalize_values"])
 def test_the_exported_value_is_in_the_environments_units(tmp_path, scaling):
     flags = '--env=tests.faulty_envs:Plain --env_kwargs={"legs":{"pay":500}} --gamma=0.5'

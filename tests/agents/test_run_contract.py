@@ -11,9 +11,11 @@ import tensorflow as tf
 
 import tf_agents_lite
 from tests.agents.cases import CASES
-from tests.support import metrics_of, train
+from tests.support import learn, metrics_of, train
 from tf_agents_lite.interface.variables import read_arrays
 from tf_agents_lite.serving.signatures import signatures
+
+SOME = ("ddpg", "bdq", "impala")
 
 
 @pytest.fixture(scope="module")
@@ -29,12 +31,14 @@ def trained(tmp_path_factory):
     return result
 
 
+@pytest.mark.first_tier(*SOME)
 @pytest.mark.parametrize("name", CASES)
 def test_it_learns_a_task_with_a_known_optimum(trained, name):
     summary = trained(name).summary
     assert summary["eval"]["return_mean"] > 0.9 > summary["random"]["return_mean"] + 0.2
 
 
+@pytest.mark.first_tier(*SOME)
 @pytest.mark.parametrize("name", CASES)
 def test_lite_onnx_and_critic_exports_match_the_live_policy(trained, name, tmp_path):
     root, with_critic = trained(name).root_dir, name != "masked_ac"
@@ -45,9 +49,11 @@ def test_lite_onnx_and_critic_exports_match_the_live_policy(trained, name, tmp_p
     assert any(signature.endswith("value") for signature in offered) == with_critic
 
 
-def test_exports_match_in_a_process_without_this_package(trained, tmp_path):
+@pytest.mark.first_tier("some")
+@pytest.mark.parametrize("names", [SOME, sorted(CASES.keys() - SOME)], ids=["some", "others"])
+def test_exports_match_in_a_process_without_this_package(trained, names, tmp_path):
     rng, jobs = np.random.default_rng(0), []
-    for name in CASES:
+    for name in names:
         for key, signature in signatures(trained(name).agent, with_critic=False).items():
             if "batch_size" in signature.inputs:
                 continue
@@ -67,12 +73,13 @@ def test_exports_match_in_a_process_without_this_package(trained, tmp_path):
     assert done.stdout.strip() == f"{len(jobs)} signatures match", done.stderr[-3000:]
 
 
+@pytest.mark.first_tier("ddpg", "impact")
 @pytest.mark.parametrize("name", CASES)
 def test_a_resumed_run_equals_an_unbroken_one(name, tmp_path):
     flags = CASES[name], "--compile=eager --log_period_steps=32"
-    whole = train(tmp_path / "whole", *flags, "--num_env_steps=160 --eval_period_steps=96")
+    whole = learn(tmp_path / "whole", *flags, "--num_env_steps=160 --eval_period_steps=96")
     train(tmp_path / "parts", *flags, "--num_env_steps=96")
-    resumed = train(tmp_path / "parts", *flags, "--num_env_steps=160")
-    assert resumed.summary["train_steps"] > 3
+    resumed = learn(tmp_path / "parts", *flags, "--num_env_steps=160")
+    assert int(resumed.agent.train_steps) > 3
     np.testing.assert_equal(read_arrays(resumed.agent), read_arrays(whole.agent))
     assert [row["env_steps"] for row in metrics_of(resumed.root_dir)] == [32, 64, 96, 128, 160]

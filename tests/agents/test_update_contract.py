@@ -16,6 +16,8 @@ from tf_agents_lite.interface.randomness import Random
 from tf_agents_lite.interface.variables import assign_arrays, named_variables, read_arrays
 from tf_agents_lite.runners.learner import Learner
 
+pytestmark = pytest.mark.first_tier("ddpg*", "impala*", "sac*")
+
 # Flags that keep the targets still in a first update, and the networks that must then not move.
 STILL = {
     "matd3": ("", "target|actor"),

@@ -37,6 +37,7 @@ def test_a_subclass_without_a_name_never_reads_back_as_the_stock_one(tmp_path):
         train(tmp_path, PLAIN, "--num_env_steps=24")
 
 
+@pytest.mark.slow
 def test_other_networks_are_other_entries(tmp_path):
     for seed, form in enumerate([(3, "elu"), (3, "elu"), (9, "elu"), (3, "tanh")]):
         networks = {"actor": functools.partial(own_code.actor, *form)}
@@ -45,6 +46,7 @@ def test_other_networks_are_other_entries(tmp_path):
     assert sorted(seeds) == [[0, 1], [2], [3]]
 
 
+@pytest.mark.slow
 def test_other_code_is_another_entry_and_a_comment_is_not(tmp_path, monkeypatch, capsys):
     monkeypatch.syspath_prepend(tmp_path)
     for seed, code in enumerate(["X = 1", "X  =  1  # The same.", "X = 2"]):

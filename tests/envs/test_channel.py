@@ -11,6 +11,7 @@ from tf_agents_lite import UserError
 COMM = "--algorithm=comm_impala --hidden_sizes=8 --num_envs=8 --unroll_length=6 --channel_size=4"
 
 
+@pytest.mark.first_tier("*TeamGuess*")
 @pytest.mark.parametrize(
     "env",
     [
@@ -39,6 +40,7 @@ def test_the_biases_need_a_channel():
         Rig(COMM, toy("TeamGuess"), "--channel_size=0")
 
 
+@pytest.mark.slow
 def test_agents_that_communicate_lose_it_when_the_channel_fails(tmp_path):
     flags = "--num_env_steps=200000 --schedule_steps=200000 --learning_rate=0.01 --num_envs=128"
     result = train(

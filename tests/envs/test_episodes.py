@@ -66,6 +66,7 @@ VALUE_LEARNERS = {
 DISCRETE_ONLY = ("independent_q", "bilevel", "comm_impala", "masked_ac")
 
 
+@pytest.mark.first_tier("*-ddpg", "*-impala")
 @pytest.mark.parametrize("algorithm", VALUE_LEARNERS)
 @pytest.mark.parametrize(("end", "length", "value"), [("truncated", 5, 10), ("both", 1, 1)])
 def test_a_time_limit_is_no_terminal_and_termination_wins(algorithm, end, length, value):
@@ -78,6 +79,7 @@ def test_a_time_limit_is_no_terminal_and_termination_wins(algorithm, end, length
     assert np.max(critic.value(inputs)) == pytest.approx(value, rel=0.1)
 
 
+@pytest.mark.first_tier("impala")
 @pytest.mark.parametrize("algorithm", ["impala", "appo", "impact", "comm_impala"])
 def test_the_last_step_of_an_unroll_is_learned(algorithm):
     env = toy_for(algorithm, "LateReward", length=3, end="terminated", continuous=False)
@@ -85,6 +87,7 @@ def test_the_last_step_of_an_unroll_is_learned(algorithm):
     assert Rig(env, flags).learn(60).collect().reward[-1].mean() > 0.9
 
 
+@pytest.mark.first_tier("ddpg-*")
 @pytest.mark.parametrize("batch_size", [4, 16])
 @pytest.mark.parametrize(
     ("algorithm", "flags", "target"),
@@ -117,6 +120,7 @@ def test_a_nan_from_the_environment_never_reaches_replay(field):
     assert len(rig.buffer.ring) == 36
 
 
+@pytest.mark.first_tier("*-ddpg", "*-ppo")
 @pytest.mark.parametrize("algorithm", CASES)
 @pytest.mark.parametrize("field", ["observation", "reward"])
 def test_a_nan_from_the_environment_stops_every_algorithm(algorithm, field):

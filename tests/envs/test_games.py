@@ -144,6 +144,7 @@ def test_only_the_receiver_reaches_the_treasure():
     assert totals["return"].min() >= 1 and (np.diff(totals["return"]) == 0).all()
 
 
+@pytest.mark.slow
 def test_atari_ends_the_learners_episode_at_a_lost_life_and_reports_whole_games():
     rig = Rig("--preset=impala_breakout --num_envs=1 --unroll_length=400 --hidden_sizes=4")
     new, episodes = rig.runner.collect()

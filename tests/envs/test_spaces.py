@@ -68,6 +68,7 @@ def test_every_algorithm_is_crossed_with_the_spaces():
     assert ALGORITHMS.keys() == {name for name, cls in algorithms().items() if is_built_in(cls)}
 
 
+@pytest.mark.first_tier("*-ddpg", "*-impala", "*-bdq")
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 @pytest.mark.parametrize("action", [*BOXES, *MIXED, *CHOICES, "discrete"])
 def test_action_spaces(algorithm, action):
@@ -78,6 +79,7 @@ def test_action_spaces(algorithm, action):
         assert rig_for(algorithm, action=action).learn(1).learner.drain_metrics()
 
 
+@pytest.mark.first_tier("*-dqn", "nested-ddpg", "image-impala")
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 @pytest.mark.parametrize(
     "observation",
@@ -101,6 +103,7 @@ def test_observations_that_cannot_be_served(algorithm):
         rig_for(algorithm, observation="text")
 
 
+@pytest.mark.first_tier("mask0-bdq", "mask0-impala", "mask0-masked_ac")
 @pytest.mark.parametrize("algorithm", sorted(ALGORITHMS.keys() - CONTINUOUS))
 @pytest.mark.parametrize("mask", [[0, 1, 1], [0, 0, 1]])
 def test_an_illegal_choice_is_never_taken_however_large_its_logit(algorithm, mask):
@@ -128,6 +131,7 @@ def test_an_empty_mask_on_a_live_step_is_named(algorithm):
         rig_for(algorithm, action="discrete", mask=[0, 0, 0]).collect()
 
 
+@pytest.mark.first_tier("ddpg-*")
 @pytest.mark.parametrize(
     ("algorithm", "flags"),
     [
@@ -164,6 +168,7 @@ def test_live_restored_and_exported_policies_agree(tmp_path, observation):
     assert sorted(seen) == (["observation"] if observation == "far" else ["a_0", "a_1", "z"])
 
 
+@pytest.mark.first_tier("ddpg")
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_the_normalising_statistics_are_learned_saved_and_exported(tmp_path, algorithm):
     flags = *flags_for(algorithm, observation="far"), "--normalize_observations --compile=eager"

@@ -38,6 +38,7 @@ def test_agents_that_leave_and_join():
     assert episodes.totals["return"].tolist() == [[3, 15, 12]]
 
 
+@pytest.mark.first_tier("flags3", "*=impala *")
 @pytest.mark.parametrize(
     "flags",
     [
@@ -135,6 +136,7 @@ def test_thirty_agents_train():
     assert all(f"networks/agent_{index}/actor/0" in moved for index in range(30))
 
 
+@pytest.mark.slow
 def test_scores_exports_and_cross_play(tmp_path):
     flags = (
         TEAM,

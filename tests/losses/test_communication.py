@@ -20,7 +20,7 @@ def test_constant_codes_leave_only_guessing():
 def test_a_horizon_beyond_the_unroll_or_a_batch_of_one_is_refused():
     with pytest.raises(ValueError, match="horizon of 6"):
         communication.cpc_loss(tf.ones([T, B, D]), tf.ones([T, B, T, D]))
-    with pytest.raises(ValueError, match="batch of one"):
+    with pytest.raises(ValueError, match="batch of two or more"):
         communication.cpc_loss(tf.ones([T, 1, D]), tf.ones([T, 1, K, D]))
     for config in (ImpalaConfig, CommImpalaConfig):
         with pytest.raises(UserError, match="reaches beyond the unroll"):

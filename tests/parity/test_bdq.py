@@ -15,6 +15,7 @@ from tf_agents_lite.runs.loading import build_agent
 PLAIN = {"branch_sizes": (), "dueling": False, "scale_trunk_gradient": False, "clip_norm": None}
 
 
+@pytest.mark.first_tier("per_branch_l2_double", "mean_huber_single")
 @pytest.mark.vectors("bdq_loss.json")
 def test_update(case):
     given, expected = {name: f32(x) for name, x in case["inputs"].items()}, case["expected"]

@@ -27,12 +27,14 @@ def common(settings):
     return {name: settings[name] for name in SAME} | own
 
 
+@pytest.mark.first_tier("three_agents")
 @pytest.mark.vectors("maddpg_update.json")
 def test_maddpg_update(case):
     local = ("0",) if case["settings"]["local_critic"] else ()
     check(case, MADDPGConfig(local_critic=local, **common(case["settings"])), ["critic"])
 
 
+@pytest.mark.first_tier("defaults")
 @pytest.mark.vectors("matd3_update.json")
 def test_matd3_update(case):
     settings = case["settings"]

@@ -28,6 +28,7 @@ RENAMED = {
 }
 
 
+@pytest.mark.first_tier("rho_above_pg_rho")
 @pytest.mark.vectors("vtrace.json")
 def test_vtrace(case):
     given, settings, expected = case["inputs"], dict(case["settings"]), case["expected"]
@@ -46,6 +47,9 @@ def test_vtrace(case):
     assert_close(gradients["learner_logits"], -advantages * np.concatenate(scores, -1))
 
 
+@pytest.mark.first_tier(
+    "impala_padded", "appo_multi", "impact_kl_padded", "communication_all_terms"
+)
 @pytest.mark.vectors("vtrace_losses.json")
 def test_update(case):
     given, expected = case["inputs"], dict(case["expected"])

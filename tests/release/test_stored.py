@@ -32,6 +32,7 @@ def test_every_format_has_its_runs():
     assert {path.name for path in STORED.glob(f"format_{FORMAT_VERSION}/*")} == RUNS.keys()
 
 
+@pytest.mark.first_tier("*/ddpg", "format_1/masked_ac")
 @stored("*/*")
 def test_a_stored_run_evaluates_exports_reports_and_resumes(root):
     summary, rows = json.loads((root / "summary.json").read_text()), metrics_of(root)

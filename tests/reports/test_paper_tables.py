@@ -83,11 +83,11 @@ def test_the_page_has_every_table_from_records_alone(runs, tmp_path):
     record(build_report([runs]).results, tmp_path / "results")
     shutil.rmtree(runs)
     write_results_page(tmp_path / "results", tmp_path / "results.md")
-    text = (tmp_path / "results.md").read_text(encoding="utf-8")
+    text = (tmp_path / "results/suite_maddpg_paper.md").read_text(encoding="utf-8")
     for expected in (
         *TABLE_4,
         "| E. Adv. | Ours | not run | not run |\n|  | Paper | 8.35 | 8.11 |",
-        "![Table 4: physical deception](results/suite_maddpg_paper_4.png)",
+        "![Table 4: physical deception](suite_maddpg_paper_4.png)",
     ):
         assert expected in text
     assert (tmp_path / "results/suite_maddpg_paper_4.png").exists()

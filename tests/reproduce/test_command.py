@@ -86,6 +86,7 @@ def test_failures_give_their_causes_and_spare_the_rest(start, tmp_path):
     assert "x@env=Fine@tau=0.5: return_mean -100, 1 seed" in output
 
 
+@pytest.mark.first_tier("15")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_runs_save_and_end_with_their_parent(start, tmp_path, number):
     parent = start("--name=x", "--env=Slow", "--seeds=3", "--jobs=2")
@@ -99,6 +100,7 @@ def test_runs_save_and_end_with_their_parent(start, tmp_path, number):
     assert not list(tmp_path.glob("x/seed_2*")) + list(tmp_path.glob("x/*.failure.json"))
 
 
+@pytest.mark.slow
 def test_a_second_signal_ends_a_deaf_run_and_the_command_resumes(start, tmp_path):
     flags = ("--name=x", "--env=Deaf", "--seeds=1")
     parent = start(*flags)

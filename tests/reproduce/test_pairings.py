@@ -50,6 +50,7 @@ def test_a_trained_run_is_never_replaced_by_a_game(tmp_path):
     assert (run / "summary.json").exists()
 
 
+@pytest.mark.slow
 def test_a_game_is_played_once_recorded_and_played_again_for_new_policies(tmp_path):
     flags = "--preset=maddpg_paper_keep_away --num_env_steps=100 --final_eval_episodes=7"
     host = train(tmp_path / "runs/a", f"{flags} --name=a")

@@ -45,6 +45,7 @@ def compiled(monkeypatch):
     return made
 
 
+@pytest.mark.first_tier("ddpg*", "impala*")
 @pytest.mark.parametrize("name", CASES)
 def test_no_int32_variable_reaches_a_compiled_function(name, compiled):
     """TensorFlow keeps those in host memory, where XLA on a GPU cannot read them."""

@@ -10,6 +10,8 @@ from tf_agents_lite.buffers.buffer import stacked
 from tf_agents_lite.interface.variables import assign_arrays, named_variables, read_arrays
 from tf_agents_lite.runners.learner import Learner
 
+pytestmark = pytest.mark.first_tier("graph-*")
+
 ROOM = 5
 
 

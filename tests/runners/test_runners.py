@@ -55,6 +55,7 @@ def outcome(rig, runner):
     return read_arrays(rig.agent) | stored | runner.metrics() | join(episodes).totals, calls
 
 
+@pytest.mark.first_tier("ddpg")
 @pytest.mark.parametrize("name", FUSED)
 def test_the_fused_runner_equals_the_host_runner(name):
     host, other = (Rig(FUSED[name], "--compile=xla") for _ in range(2))
@@ -107,6 +108,7 @@ def test_a_fused_run_that_diverges_stops_at_that_update():
     assert all(np.isfinite(array).all() for array in read_arrays(rig.agent).values())
 
 
+@pytest.mark.first_tier("ddpg")
 @pytest.mark.parametrize("name", OVERLAPPING)
 def test_an_overlapping_run_repeats_by_seed_and_resumes(name, tmp_path):
     flags = OVERLAPPING[name], "--overlap_updates --log_period_steps=32 --num_env_steps=96"

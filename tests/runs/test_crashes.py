@@ -25,6 +25,7 @@ def saved_steps(root):
     return max((int(path.name) for path in root.glob("checkpoints/[0-9]*")), default=0)
 
 
+@pytest.mark.first_tier("15")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_and_a_second_process_is_refused(tmp_path, number):
     flags = CASES["ddpg"], ENDLESS, "--checkpoint_period_steps=1e9"
@@ -112,6 +113,7 @@ def test_a_failed_write_is_named_and_the_run_goes_on_afterwards(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_one_seed_gives_one_result_whatever_the_hash_seed_and_evaluation_period(tmp_path):
     flags = CASES["maddpg"], toy("ComingAndGoing"), QUICK, "--num_env_steps=160"
     other = tmp_path / "other"

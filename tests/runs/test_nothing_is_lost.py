@@ -20,6 +20,7 @@ def failing(tmp_path, how, at=15, flag="env_kwargs"):
     return f"--{flag}={json.dumps(kwargs, separators=(',', ':'))}"
 
 
+@pytest.mark.first_tier("raise--cannot*")
 @pytest.mark.parametrize(
     ("how", "flags", "said"),
     [

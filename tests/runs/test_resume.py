@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import tf_agents_lite
-from tests.support import changed, metrics_of, toy, train
+from tests.support import changed, learn, metrics_of, toy, train
 from tf_agents_lite import NumericsError, UserError
 from tf_agents_lite.interface.variables import read_arrays
 
@@ -140,12 +140,13 @@ def test_a_network_that_does_not_fit_is_refused(tmp_path, role, layer, said):
         train(tmp_path, SMALL, networks={role: keras.Sequential([keras.Input((2,)), layer()])})
 
 
+@pytest.mark.first_tier("host-graph")
 @pytest.mark.parametrize("mode", ["graph", "xla"])
 @pytest.mark.parametrize("env", ["", "--env=games/paddles --env_kwargs={}"], ids=["host", "world"])
 def test_pausing_for_checkpoints_or_a_resume_changes_nothing(tmp_path, mode, env):
     """A checkpoint at every step cuts the fused runner's calls down to one round each."""
     flags = SMALL, env, f"--compile={mode} --noise=ou --noise_decay=0.01 --updates_per_round=3"
-    apart = train(tmp_path / "apart", *flags, "--checkpoint_period_steps=1")
+    apart = learn(tmp_path / "apart", *flags, "--checkpoint_period_steps=1")
     train(tmp_path / "joined", *flags, "--num_env_steps=24")
-    joined = train(tmp_path / "joined", *flags)
+    joined = learn(tmp_path / "joined", *flags)
     assert not changed(joined.agent, read_arrays(apart.agent))

@@ -75,6 +75,7 @@ def train_agent(agent_class, root, *flags):
     return tf_agents_lite.train(run, own(**dataclasses.asdict(config)))
 
 
+@pytest.mark.first_tier("graph")
 @pytest.mark.parametrize("mode", ["eager", "graph", "xla"])
 def test_a_keras_optimizer_and_a_module_resume(tmp_path, mode):
     flags = f"--compile={mode} --num_env_steps=20"

@@ -35,7 +35,7 @@ def test_an_export_that_differs_from_the_live_policy_is_not_kept(result, tmp_pat
         return model
 
     monkeypatch.setattr(tf.saved_model, "load", load_damaged)
-    with pytest.raises(UserError, match="than the live policy"):
+    with pytest.raises(UserError, match="than the trained policy"):
         tf_agents_lite.export(result.root_dir, tmp_path)
     assert not list(tmp_path.iterdir())
 
