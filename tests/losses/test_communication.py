@@ -23,7 +23,7 @@ def test_a_horizon_beyond_the_unroll_or_a_batch_of_one_is_refused():
     with pytest.raises(ValueError, match="batch of two or more"):
         communication.cpc_loss(tf.ones([T, 1, D]), tf.ones([T, 1, K, D]))
     for config in (ImpalaConfig, CommImpalaConfig):
-        with pytest.raises(UserError, match="reaches beyond the unroll"):
+        with pytest.raises(UserError, match="reaches beyond the rollout"):
             config(cpc=True, cpc_horizon=20, unroll_length=20)
         with pytest.raises(UserError, match="negative samples"):
             config(cpc=True, cpc_horizon=2, num_envs=1)
