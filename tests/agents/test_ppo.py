@@ -39,6 +39,7 @@ def test_self_play_learns_and_resumes_exactly(tmp_path):
     assert not changed(resumed.agent, read_arrays(whole.agent))
 
 
+@pytest.mark.first_tier("*Strict*")
 @pytest.mark.parametrize("env", [toy("Strict"), "--env=openspiel/tic_tac_toe"])
 def test_an_lstms_chunks_replay_the_policy_that_acted(env):
     rig = Rig(SMALL, env, "--lstm_size=4 --chunk_length=3 --learning_rate=0 --compile=eager")

@@ -17,6 +17,7 @@ from tf_agents_lite.reports.report import build_report
 OWN = "--imports=tests.own_code --algorithm=scaled_ddpg --networks=tests.own_code:NETWORKS"
 
 
+@pytest.mark.slow
 def test_the_run_remembers_both_flags(tmp_path):
     assert "--loss_value" in run("train", OWN, "--help").stdout
     train(tmp_path, PLAIN, OWN, "--loss_value=5")

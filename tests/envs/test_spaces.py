@@ -68,7 +68,7 @@ def test_every_algorithm_is_crossed_with_the_spaces():
     assert ALGORITHMS.keys() == {name for name, cls in algorithms().items() if is_built_in(cls)}
 
 
-@pytest.mark.first_tier("*-ddpg", "*-impala", "*-bdq")
+@pytest.mark.first_tier("*-impala", "un*-ddpg", "dict-bdq")
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 @pytest.mark.parametrize("action", [*BOXES, *MIXED, *CHOICES, "discrete"])
 def test_action_spaces(algorithm, action):

@@ -69,6 +69,7 @@ def test_a_pettingzoo_game_that_is_no_particle_world():
     assert rig.collect().reward.any() and not rig.collect().reward.sum(-1).any()
 
 
+@pytest.mark.first_tier("mpe/simple_tag", "comm/*")
 @pytest.mark.parametrize(
     "name", [*(f"mpe/{x}" for x in WORLDS), *OTHER_WORLDS, "comm/treasure_hunt"]
 )

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tf_agents_lite as tfal
-from tests.support import configs, train, words
+from tests.support import configs, learn, train, words
 from tf_agents_lite import UserError
 from tf_agents_lite.agents.registry import configure
 from tf_agents_lite.interface.config import ScheduleConfig
@@ -51,7 +51,7 @@ def test_another_runs_best_weights_are_not_kept(tmp_path):
     train(tmp_path, PLAIN, "--eval_period_steps=10 --eval_episodes=1")
     shutil.rmtree(tmp_path / "checkpoints")  # As if it had been killed before its first.
     (tmp_path / "summary.json").unlink()
-    train(tmp_path, PLAIN, "--seed=1")
+    learn(tmp_path, PLAIN, "--seed=1")
     with pytest.raises(UserError, match="has no best policy"):
         tfal.export(tmp_path, best=True)
 
@@ -69,11 +69,11 @@ def test_a_finished_folder_takes_new_scoring_flags_and_refuses_init_from(tmp_pat
 
 def test_a_schedule_follows_the_budget_and_a_resume_past_it_says_so(tmp_path, capsys):
     flags = PLAIN, "--final_learning_rate_share=0"
-    assert train(tmp_path, *flags).agent.config.schedule_steps == 20
+    assert learn(tmp_path, *flags).agent.config.schedule_steps == 20
     assert not capsys.readouterr().err
     assert train(tmp_path, *flags, "--num_env_steps=24").agent.config.schedule_steps == 20
     assert "learns nothing. Raise --schedule_steps" in capsys.readouterr().err
-    train(tmp_path, *flags, "--num_env_steps=28 --schedule_steps=28")
+    learn(tmp_path, *flags, "--num_env_steps=28 --schedule_steps=28")
     assert not capsys.readouterr().err
 
 
@@ -88,7 +88,7 @@ def test_matd3s_targets_move_with_its_actor(flags, period):
 
 
 def test_the_users_own_event_files_stay(tmp_path):
-    train(tmp_path, PLAIN)
+    learn(tmp_path, PLAIN)
     (own := tmp_path / "tensorboard/events.out.tfevents.1.laptop").write_bytes(b"mine")
     resume(tmp_path, "--num_env_steps=24")
     assert own.read_bytes() == b"mine" and len(list(own.parent.iterdir())) == 2
@@ -103,6 +103,7 @@ def test_loading_and_exporting_make_no_environment(tmp_path):
     assert (tfal.export(tmp_path) / "saved_model.pb").exists()
 
 
+@pytest.mark.first_tier("--num_episodes*")
 @pytest.mark.parametrize("stop", ["--num_episodes=6", "--stop_at_return=-9 --eval_period_steps=12"])
 def test_an_early_stop_finishes_the_run_until_its_flag_changes(tmp_path, stop):
     flags = PLAIN, "--log_period_steps=4 --eval_episodes=1"
