@@ -14,7 +14,7 @@ from tf_agents_lite.errors import Interrupted, UserError, warn
 from tf_agents_lite.evaluation.baselines import RandomPolicy
 from tf_agents_lite.evaluation.evaluator import merit
 from tf_agents_lite.evaluation.sources import require_same_spaces
-from tf_agents_lite.interface.config import AgentConfig, ScheduleConfig
+from tf_agents_lite.interface.config import AgentConfig, ReplayConfig, ScheduleConfig
 from tf_agents_lite.interface.seeds import derive_seed
 from tf_agents_lite.interface.variables import read_arrays
 from tf_agents_lite.networks.source import UserNetworks
@@ -235,6 +235,16 @@ class TrainingLoop:
                 f"{listed}{', and so learns nothing' * stalls}. Raise --schedule_steps to go on."
             )
 
+    def _check_trained(self) -> None:
+        if not int(self.agent.train_steps):
+            config = self.agent.config
+            replays = isinstance(config, ReplayConfig)
+            other = f", or lower --warmup_steps={config.warmup_steps}" if replays else ""
+            warn(
+                f"The run ended at step {self.env_steps}, before its first gradient step, so the "
+                f"policy has its initial weights. Raise --num_env_steps{other}."
+            )
+
     def _best_so_far(self) -> float:
         with contextlib.suppress(UserError):  # A damaged one gives way to the next.
             if best := self._best.latest():
@@ -243,6 +253,7 @@ class TrainingLoop:
 
     def _finish(self) -> dict[str, Any]:
         run, agent, evaluator = self._run, self.agent, self._parts.evaluator
+        self._check_trained()
         exported = self._current_export() or self._parts.exporter.write(
             run, self._folder.saved_model
         )

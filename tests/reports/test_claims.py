@@ -75,3 +75,9 @@ def test_unlike_runs_are_named():
     a, b = result("a", SCORES["top"]), result("b", SCORES["low"], num_env_steps="5")
     assert judged(["a", "b"], [a, b]).steps[0].reason == "unequal budgets"
     assert judged(["a", "b"], [a, b, result("b", SCORES["mid"])]).word == "not comparable"
+
+
+def test_runs_that_never_trained_settle_no_claim():
+    untrained = result("top", SCORES["top"])
+    untrained.runs[0].train_steps = 0
+    assert judged(["top", 0], [untrained]).word == "not comparable"

@@ -50,10 +50,10 @@ def test_comparable(scores, changes, expected):
 @pytest.mark.parametrize(
     ("changes", "reason"),
     [
-        ({"env_steps": 4000}, "shorter budget (1k of 4k steps); figure reached"),
+        ({"env_steps": 4000}, "shorter budget (1k of 4k steps); our mean reaches theirs"),
         (
             {"env_steps": 4000, "goal": True, "value": 200},
-            "shorter budget (1k of 4k steps); figure not reached",
+            "shorter budget (1k of 4k steps); our mean falls short of theirs",
         ),
         ({"env_steps": None, "episodes": 50}, "shorter budget (10 of 50 episodes)"),
         ({"env_steps": 500}, "longer budget (1k steps, not 500)"),

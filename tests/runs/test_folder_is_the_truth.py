@@ -110,3 +110,8 @@ def test_an_early_stop_finishes_the_run_until_its_flag_changes(tmp_path, stop):
     stopped = train(tmp_path, *flags, stop).summary
     assert stopped["env_steps"] == 12 and train(tmp_path, *flags, stop).summary == stopped
     assert train(tmp_path, *flags).summary["env_steps"] == 20
+
+
+def test_a_run_that_ends_in_its_warm_up_says_so(tmp_path, capsys):
+    train(tmp_path, PLAIN, "--warmup_steps=50")
+    assert "Raise --num_env_steps, or lower --warmup_steps=50." in capsys.readouterr().err

@@ -79,6 +79,7 @@ def test_home_and_relative_includes(tmp_path, monkeypatch):
         ("--flagfile=absent.cfg", "Cannot read"),
         ("--flagfile=a.cfg", "includes itself"),
         ("--preset=ddpg_pendulam", "Did you mean ddpg_pendulum"),
+        ("--flagfile=elsewhere/ddpg_pendulum.cfg", "Did you mean --preset=ddpg_pendulum"),
     ],
 )
 def test_a_mistake_names_its_file_and_line(tmp_path, line, said):

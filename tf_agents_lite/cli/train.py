@@ -1,7 +1,7 @@
 """Trains an agent, or resumes, and leaves a SavedModel.
 
     python train.py --preset=ddpg_pendulum
-    python train.py --algorithm=ddpg --env=Pendulum-v1 --root_dir=runs/mine
+    tfal-train --algorithm=ddpg --env=Pendulum-v1 --root_dir=runs/mine
 
 --preset=NAME gives a ready-made set of flags, and --flagfile=FILE reads flags
 from a file. Later flags override earlier ones. The algorithms and the presets

@@ -98,7 +98,7 @@ class Agent(Stateful, abc.ABC):
         return self._at_one_env.value(Given(observation, info, reward, player))
 
     def models(self, agent: str | None = None) -> dict[str, keras.Layer]:
-        """The Keras models and layers of one agent, by default the first, by their roles."""
+        """The Keras models and layers of one agent, by default the first, by their names."""
         return named_models(self, self.spec[agent or self.spec.names[0]].name, self.spec.names)
 
     def state_value(

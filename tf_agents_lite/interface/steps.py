@@ -68,7 +68,7 @@ class Transition(NamedTuple):
     observation: Leaves
     action: Array
     reward: Array
-    terminal: Array
+    terminal: Array  # Boolean, and false at a time limit.
     next_observation: Leaves
     weight: Array  # The row's weight in the loss; 0 where the agent was absent.
 

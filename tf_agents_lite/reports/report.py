@@ -22,7 +22,7 @@ from tf_agents_lite.reports.pages.csv_output import claims_csv, csv_files
 from tf_agents_lite.reports.pages.for_papers import latex_tables, pdf_figures
 from tf_agents_lite.reports.pages.rendering import to_html, to_markdown
 from tf_agents_lite.reports.scores.metrics import add_metrics
-from tf_agents_lite.reports.scores.results import Result, group_runs
+from tf_agents_lite.reports.scores.results import UNTRAINED, Result, group_runs
 from tf_agents_lite.reports.scores.runs import read_runs
 
 _NOTHING = Published()
@@ -116,6 +116,8 @@ def headlines(report: Report) -> list[str]:
         score = with_interval(mean(scores)) if scores else "has no score"
         seeds = f"{len(scores)} seed{'s' * (len(scores) != 1)}"
         lines.append(f"{result.label}: {measures[0].key} {score}, {seeds}")
+        if result.is_untrained:
+            lines.append(f"  It {UNTRAINED}. Raise --num_env_steps.")
         for figure, measure in figures:
             verdict = judge(result, figure, measure)
             lines.append(f"  against {figure.label} ({measure.key} {figure.value:g}): {verdict}")
@@ -126,6 +128,8 @@ def _task_notes(task: Task) -> list[str]:
     logged = {name for row in task.rows for run in row.result.runs for name in run.curves}
     absent = [name for name in task.series if name not in logged]
     lacking = [f"No run on {task.title} has logged {', '.join(absent)}."] if absent else []
+    if any(name.startswith("eval/") for name in absent):
+        lacking[0] += " A run logs eval/ series only every --eval_period_steps."
     return [*run_notes(task), *lacking]
 
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from tf_agents_lite import files
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.settings.folder import RunFolder
-from tf_agents_lite.settings.presets import preset_path
+from tf_agents_lite.settings.presets import preset_names, preset_path
 from tf_agents_lite.settings.secrets import hide_secrets
 
 MAX_BYTES = 1 << 20
@@ -95,6 +95,8 @@ def _included_path(setting: Setting, chain: tuple[Path, ...]) -> Path:
         path = preset_path(setting.value)
     else:
         path = (chain[-1].parent if chain else Path()) / os.path.expanduser(setting.value)
+        if not os.path.lexists(path) and path.stem in preset_names():
+            raise UserError(f"There is no file {path}. Did you mean --preset={path.stem}?")
     if path.resolve() in [including.resolve() for including in chain]:
         raise UserError(f"{path} includes itself.")
     if len(chain) >= MAX_DEPTH:

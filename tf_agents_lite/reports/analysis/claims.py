@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from tf_agents_lite.reports.analysis import statistics
 from tf_agents_lite.reports.inputs.measures import Measure
 from tf_agents_lite.reports.inputs.paper_tables import Claim
-from tf_agents_lite.reports.scores.results import Result
+from tf_agents_lite.reports.scores.results import UNTRAINED, Result
 
 Word = Literal["holds", "fails", "too few seeds", "not run", "not comparable"]
 # A ranking gets the first of these that any of its steps has.
@@ -51,6 +51,8 @@ def _step(
         return Step(*pair, "not run")
     if any(len(namesakes) > 1 for namesakes in found.values()):
         return Step(*pair, "not comparable", "runs of one name differ")
+    if any(namesakes[0].is_untrained for namesakes in found.values()):
+        return Step(*pair, "not comparable", f"runs {UNTRAINED}")
     first, second = (found[name][0] if isinstance(name, str) else name for name in pair)
     difference = _difference(first, second, measure.key)
     budgets = {namesakes[0].env_steps for namesakes in found.values()}

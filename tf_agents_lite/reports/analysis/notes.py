@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from tf_agents_lite.reports.analysis.formatting import distinct, short
 from tf_agents_lite.reports.analysis.tasks import MOST_COMPARED, Task
+from tf_agents_lite.reports.scores.results import UNTRAINED
 from tf_agents_lite.settings.presets import nearest
 
 
@@ -18,6 +19,8 @@ def run_notes(task: Task) -> Iterator[str]:
                 remarks["; ".join(unfinished + run.remarks).rstrip(".")].append(run.seed)
         for text, seeds in remarks.items():
             yield f"{result.label}, seed{'s' * (len(seeds) > 1)} {distinct(seeds)}: {text}."
+        if result.is_untrained:
+            yield f"{result.label} {UNTRAINED}, so its scores are those of initial weights."
         for measure in measures:
             have = result.scores_by_seed(measure.key)
             if lacking := [run.seed for run in result.finished if run.seed not in have]:

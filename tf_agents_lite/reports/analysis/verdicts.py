@@ -59,7 +59,7 @@ def judge(result: Result, figure: Figure, measure: Measure) -> Verdict:
     published = measure.sign * figure.value
     reached = value >= published
     if obstacles := _obstacles(result, figure, reached):
-        outcome = "figure reached" if reached else "figure not reached"
+        outcome = f"our mean {'reaches' if reached else 'falls short of'} theirs"
         return Verdict("not comparable", "; ".join([*obstacles, outcome]))
     caveats = ["its budget is not stated"] * (budget_against(result, figure) is None)
     if figure.env not in (None, result.env):

@@ -11,6 +11,7 @@ from tf_agents_lite.reports.scores.learning_flags import DIGESTS, differing_name
 from tf_agents_lite.reports.scores.runs import FoundRun, Run
 
 SIDES = "sides"  # The flag that only a pairing has.
+UNTRAINED = "ended before the first gradient step"
 
 
 @dataclasses.dataclass
@@ -27,6 +28,10 @@ class Result:
     @property
     def finished(self) -> list[Run]:
         return [run for run in self.runs if run.finished]
+
+    @property
+    def is_untrained(self) -> bool:
+        return any(run.train_steps == 0 for run in self.finished)
 
     @property
     def is_pairing(self) -> bool:

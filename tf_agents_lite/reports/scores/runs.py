@@ -35,6 +35,7 @@ class Run:
     finished: bool = False
     env_steps: int = 0
     episodes: int | None = None
+    train_steps: int | None = None
     wall_seconds: float | None = None
     steps_per_second: float | None = None
     setup: dict[str, Any] = dataclasses.field(default_factory=dict)
@@ -134,8 +135,8 @@ def _add_summary(run: Run, summary: dict[str, Any], flags: dict[str, str]) -> No
         return
     run.finished = True
     run.env_steps = int(summary["env_steps"])
-    episodes = finite(summary.get("episodes"))
-    run.episodes = None if episodes is None else int(episodes)
+    counts = (finite(summary.get(key)) for key in ("episodes", "train_steps"))
+    run.episodes, run.train_steps = (None if count is None else int(count) for count in counts)
     run.wall_seconds = finite(summary.get("wall_seconds"))
     run.steps_per_second = finite(summary.get("steps_per_second"))
     evaluation = _table(summary, "eval")
