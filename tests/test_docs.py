@@ -71,7 +71,8 @@ def test_flags_and_links_exist(page):
     known = {*options_of(RunConfig, *algorithms().values(), *binaries, *others)}
     known |= {f"no{name}" for name in known} | OF_OTHER_PROGRAMS | OF_NO_CONFIG
     assert set(re.findall(r"(?<![\w-])--([a-z]\w+)", page.read_text())) - known == set()
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    prose = re.sub(r"(`+).*?\1", "", page.read_text(), flags=re.S)  # `f[i](x)` is no link.
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
         target = page.parent / path if path else page
         assert target.exists(), path
         if anchor:
