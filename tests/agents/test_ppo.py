@@ -1,6 +1,7 @@
 """What PPO and MAPPO add to the iteration that tests/parity checks."""
 
 import numpy as np
+import optree
 import pytest
 import tensorflow as tf
 
@@ -10,6 +11,7 @@ from tf_agents_lite.agents.ppo.ppo import Samples
 from tf_agents_lite.buffers.turns import moves_of
 from tf_agents_lite.interface.specs import HIDDEN
 from tf_agents_lite.interface.steps import Steps
+from tf_agents_lite.interface.unroll import Unroll
 from tf_agents_lite.interface.variables import read_arrays
 
 SMALL = "--algorithm=ppo --hidden_sizes=8 --num_envs=4 --unroll_length=6 --batch_size=none"
@@ -67,6 +69,21 @@ def test_the_value_loss(flags, losses):
     rows = Samples(*[None] * 6, tf.zeros(2), tf.constant([3.0, 3.0]), None, tf.ones(2))
     loss = Rig(SMALL, toy("Strict"), flags).agent.value_loss(tf.constant([2.0, -1.0]), rows)
     assert float(loss) == pytest.approx(np.mean(losses))
+
+
+@pytest.mark.parametrize(("algorithm", "bootstraps"), [("ppo", True), ("mappo", False)])
+def test_at_a_time_limit_ppo_bootstraps_and_mappo_ends_the_return(algorithm, bootstraps):
+    flags = "--env=mpe/simple_spread --unroll_length=25 --nonormalize_values --compile=graph"
+    rig = Rig(SMALL, flags, f"--algorithm={algorithm}")
+    steps, nets = optree.tree_map(tf.constant, rig.collect()), rig.agent.networks["agent_0"]
+    assert np.all(steps.last[-1]) and not np.any(steps.terminal)
+    seen = [
+        rig.agent.critic_view("agent_0", x) for x in (steps.observation, steps.next_observation)
+    ]
+    rows = rig.agent.samples(nets, Unroll.of(steps, rig.env.spec, ["agent_0"]), *seen)
+    beyond = nets.value({key: leaf[-1] for key, leaf in seen[1].items()}, {})
+    expected = steps.reward[-1, :, 0] + bootstraps * 0.99 * beyond
+    np.testing.assert_allclose(rows.target[0, 24::25], expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize(("flag", "width"), [("--use_state", 18 + 54), ("--nouse_state", 54)])

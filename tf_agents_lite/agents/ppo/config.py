@@ -29,6 +29,11 @@ class PPOConfig(ScheduleConfig, AdamConfig, UnrollConfig):
     gae_lambda: float = option(
         0.95, "Lambda of generalised advantage estimation (GAE).", at_least=0, at_most=1
     )
+    bootstrap_at_time_limit: bool = option(
+        True,
+        "When a time limit truncates an episode, add the critic's value of the last observation "
+        "to the return. Otherwise the return ends there, as at a terminal step.",
+    )
     clip_param: float = option(
         0.2,
         "Epsilon of the clipped surrogate objective, which clips the probability ratio to 1 plus "
@@ -140,6 +145,7 @@ class MAPPOConfig(PPOConfig):
     num_envs: int = 128
     unroll_length: int = 25
     batch_size: int | None = None
+    bootstrap_at_time_limit: bool = False
     learning_rate: float = 7e-4
     entropy_coeff: float = 0.01
     value_clip: float | None = 0.2

@@ -165,7 +165,8 @@ class PPO(Agent):
         )
 
         # Equations 11 and 12: A_t = sum_k (gamma lambda)^k (r + gamma V(s') - V(s))_{t+k}.
-        ends, rates = (rollout.terminal, rollout.last), (config.gamma, config.gae_lambda)
+        terminal = rollout.terminal if config.bootstrap_at_time_limit else rollout.last
+        ends, rates = (terminal, rollout.last), (config.gamma, config.gae_lambda)
         returns = nets.as_return(value), nets.as_return(next_value)
         advantage = generalized_advantages(reward, *returns, *ends, *rates)
         target = advantage + returns[0]
