@@ -7,6 +7,9 @@ import pytest
 
 from tf_agents_lite.runtime import own_process, start_tensorflow
 
+# They go first under --no-loadscope-reorder, so that no worker is left to finish one alone.
+LONGEST_FILES = "test_crashes.py", "test_doc_examples.py"
+
 hypothesis.settings.register_profile(
     "seeded",
     derandomize=True,
@@ -34,6 +37,7 @@ def pytest_addoption(parser):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Moves to the slow tier the cases of a test that its `first_tier` mark does not name."""
+    items.sort(key=lambda item: item.path.name not in LONGEST_FILES)
     for item in items:
         marker = item.get_closest_marker("first_tier")
         case = getattr(item, "callspec", None)
