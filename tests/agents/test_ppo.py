@@ -97,3 +97,11 @@ def test_mappos_critic_sees_the_state_or_everyone(flag, width):
         np.testing.assert_array_equal(view[0], seen["agent_1"]["observation"])
         np.testing.assert_array_equal(seen["agent_0"].get(HIDDEN, everyone), everyone)
     assert rig.learn(1).learner.drain_metrics()["gradient_norm"] > 0
+
+
+def test_pytorchs_start_is_uniform_within_the_root_of_each_layers_inputs():
+    rig = Rig(SMALL, toy("Strict"), "--hidden_sizes=64,64 --noorthogonal_init")
+    models = rig.agent.models()
+    for layer in models["torso"].layers[-1], models["policy_head"].dense, models["value_head"]:
+        assert 0.1 < np.abs(layer.kernel).max() <= 1 / 8
+        assert 0 < np.abs(layer.bias).max() <= 1 / 8

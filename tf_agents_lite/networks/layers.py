@@ -23,10 +23,13 @@ def joined(parts: Sequence[Any]) -> Any:
 
 def linear_output(size: int, limit: float | None = None) -> keras.layers.Dense:
     """A last layer: Glorot-uniform, or uniform within `limit`."""
-    if limit is None:
-        return keras.layers.Dense(size)
+    return keras.layers.Dense(size) if limit is None else uniform_dense(size, limit)
+
+
+def uniform_dense(size: int, limit: float, activation: str | None = None) -> keras.layers.Dense:
     return keras.layers.Dense(
         size,
+        activation,
         kernel_initializer=keras.initializers.RandomUniform(-limit, limit),
         bias_initializer=keras.initializers.RandomUniform(-limit, limit),
     )

@@ -88,6 +88,11 @@ class PPOConfig(ScheduleConfig, AdamConfig, UnrollConfig):
     activation: str = option(
         "tanh", "The activation function of the dense layers.", choices=("relu", "tanh")
     )
+    orthogonal_init: bool = option(
+        True,
+        "Start the dense layers with orthogonal weights and zero biases. Otherwise both are "
+        "uniform within 1 / sqrt(inputs), as in PyTorch.",
+    )
     layer_norm: bool = option(False, "Add layer normalisation after each dense layer.")
     lstm_size: int = option(0, "Units in the actor's LSTM. 0 means no LSTM.", at_least=0)
     chunk_length: int | None = option(

@@ -24,11 +24,10 @@ HIDDEN, CELL = "hidden", "cell"
 class PolicyHead(keras.Layer):
     """Gives logits, means, and log standard deviations that do not depend on the input."""
 
-    def __init__(self, inputs: int, actions: SampledActions, log_std: float) -> None:
+    def __init__(self, config: PPOConfig, inputs: int, actions: SampledActions) -> None:
         super().__init__()
-        self.dense = _dense(actions.heads.total + actions.size, 0.01)
-        self.dense.build((None, inputs))
-        start = keras.initializers.Constant(log_std)
+        self.dense = _dense(config, inputs, actions.heads.total + actions.size, 0.01)
+        start = keras.initializers.Constant(config.initial_log_std)
         self.log_std = self.add_weight((actions.size,), start) if actions.size else None
         self.built = True
 
@@ -64,11 +63,8 @@ class ActorCritic(Stateful):
             self.state_sizes = dict.fromkeys((HIDDEN, CELL), config.lstm_size)
             self.lstm = keras.layers.LSTMCell(config.lstm_size)
             self.lstm.build((None, width))
-        self.policy_head = PolicyHead(
-            config.lstm_size or width, self.actions, config.initial_log_std
-        )
-        self.value_head = _dense(1, 1.0)
-        self.value_head.build((None, value_width + config.lstm_size))
+        self.policy_head = PolicyHead(config, config.lstm_size or width, self.actions)
+        self.value_head = _dense(config, value_width + config.lstm_size, 1, 1.0)
         self.return_moments = RunningMoments(1) if config.normalize_rewards else None
         self.value_moments = RunningMoments(1) if config.normalize_values else None
 
@@ -126,14 +122,21 @@ def _deviation(moments: RunningMoments) -> tf.Tensor:
     return tf.sqrt(moments.variance[0] + 1e-4)
 
 
-def _dense(size: int, gain: float, activation: str | None = None) -> keras.layers.Dense:
-    return keras.layers.Dense(size, activation, True, keras.initializers.Orthogonal(gain))
+def _dense(
+    config: PPOConfig, inputs: int, size: int, gain: float, activation: str | None = None
+) -> keras.layers.Dense:
+    if config.orthogonal_init:
+        dense = keras.layers.Dense(size, activation, True, keras.initializers.Orthogonal(gain))
+    else:
+        dense = layers.uniform_dense(size, inputs**-0.5, activation)
+    dense.build((None, inputs))
+    return dense
 
 
 def _torso(config: PPOConfig, shapes: Sequence[Shape]) -> keras.Model:
     given = [keras.Input(shape) for shape in shapes]
     x = layers.joined([layers.dqn_convolutions(x) if len(x.shape) == 4 else x for x in given])
     for size in config.hidden_sizes:
-        x = _dense(size, math.sqrt(2), config.activation)(x)
+        x = _dense(config, x.shape[-1], size, math.sqrt(2), config.activation)(x)
         x = keras.layers.LayerNormalization(epsilon=1e-5)(x) if config.layer_norm else x
     return keras.Model(one_or_list(given), x)
