@@ -55,8 +55,8 @@ def pytorch_mlp(inputs: Sequence[int], hidden: Sequence[int], output: int) -> ke
     given = [keras.Input((size,)) for size in inputs]
     x = joined(given)
     for size in hidden:
-        x = keras.layers.ReLU()(linear_output(size, x.shape[-1] ** -0.5)(x))
-    return keras.Model(one_or_list(given), linear_output(output, x.shape[-1] ** -0.5)(x))
+        x = keras.layers.ReLU()(uniform_dense(size, x.shape[-1] ** -0.5)(x))
+    return keras.Model(one_or_list(given), uniform_dense(output, x.shape[-1] ** -0.5)(x))
 
 
 def convolutions(image: Any, layers: Sequence[Convolution], padding: str = "valid") -> Any:
