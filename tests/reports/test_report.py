@@ -66,6 +66,9 @@ def test_unequal_budgets_are_not_pooled(tmp_path):
         "mine (num_env_steps=5000)": ("1", "-500.0"),
     }
     assert "unequal length: 5k, 20k steps" in notes(report)
+    page = write_report(report, tmp_path / "out").with_suffix(".md").read_text()
+    head_to_head = page.partition("### Head to head")[2]
+    assert "| 20k |  | 1.00 |" in head_to_head and "| 5k | 0.00 |  |" in head_to_head
 
 
 def test_only_learning_flags_split_a_name(tmp_path):
