@@ -64,6 +64,12 @@ TABLE_4 = (
 )
 
 
+def test_the_terminal_gives_our_score_above_each_verdict(runs):
+    lines = headlines(build_report([runs]))
+    at = lines.index("maddpg_paper_deception: paper_agent_success 0.95 [0.9252, 0.9748], 3 seeds")
+    assert lines[at + 1].startswith("  against Paper (paper_agent_success 0.944): matches")
+
+
 def test_a_report_has_the_tables_that_were_run(runs, tmp_path):
     report = build_report([runs])
     page = write_report(report, tmp_path / "out").read_text(encoding="utf-8")

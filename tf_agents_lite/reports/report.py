@@ -109,18 +109,21 @@ def write_report(report: Report, folder: Path, inputs: Sequence[Path] = ()) -> P
 
 
 def headlines(report: Report) -> list[str]:
-    """Each result's first score and its verdicts, then the claims, for a terminal."""
+    """Each result's first score and any other that is judged, then the claims, for a terminal."""
     lines = []
     for result, _, measures, figures in (row for task in report.tasks for row in task.rows):
-        scores = result.scores(measures[0].key)
-        score = with_interval(mean(scores)) if scores else "has no score"
-        seeds = f"{len(scores)} seed{'s' * (len(scores) != 1)}"
-        lines.append(f"{result.label}: {measures[0].key} {score}, {seeds}")
-        if result.is_untrained:
-            lines.append(f"  It {UNTRAINED}. Raise --num_env_steps.")
-        for figure, measure in figures:
-            verdict = judge(result, figure, measure)
-            lines.append(f"  against {figure.label} ({measure.key} {figure.value:g}): {verdict}")
+        for key in dict.fromkeys([measures[0].key, *(measure.key for _, measure in figures)]):
+            scores = result.scores(key)
+            score = with_interval(mean(scores)) if scores else "has no score"
+            seeds = f"{len(scores)} seed{'s' * (len(scores) != 1)}"
+            lines.append(f"{result.label}: {key} {score}, {seeds}")
+            if result.is_untrained and key == measures[0].key:
+                lines.append(f"  It {UNTRAINED}. Raise --num_env_steps.")
+            lines += [
+                f"  against {each.label} ({key} {each.value:g}): {judge(result, each, measure)}"
+                for each, measure in figures
+                if measure.key == key
+            ]
     return lines + [f"Claim, {each.word}: {each.claim.text}" for each in report.all_claims]
 
 
