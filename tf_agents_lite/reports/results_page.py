@@ -76,7 +76,7 @@ def _texts(sections: Sequence[_Section], page: Path) -> dict[str, str]:
 
 
 def _summary_panels(section: _Section) -> list[plots.Panel]:
-    """The first curve of each of the first three tasks that the summary shows."""
+    """The first curve on each of the first three environments that the summary shows."""
     shown = set(section.suite.summary)
     shown |= {name for x in section.suite.tables if x.name in shown for name in x.entries}
     tasks = [
@@ -84,7 +84,10 @@ def _summary_panels(section: _Section) -> list[plots.Panel]:
         for task in section.tasks
         if (rows := [row for row in task.rows if row.result.name in shown])
     ]
-    return [panel for task in tasks for panel in _panels([task])[:1]][:3]
+    first: dict[str, plots.Panel] = {}
+    for panel in _panels(tasks):
+        first.setdefault(panel.task.rows[0].result.env, panel)
+    return list(first.values())[:3]
 
 
 def _sections(folder: Path, page: Path) -> Iterator[_Section]:

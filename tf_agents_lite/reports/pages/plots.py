@@ -22,6 +22,7 @@ from tf_agents_lite.reports.analysis import statistics
 from tf_agents_lite.reports.analysis.formatting import in_words, short
 from tf_agents_lite.reports.analysis.tables import Filled
 from tf_agents_lite.reports.analysis.tasks import Row, Task
+from tf_agents_lite.reports.analysis.verdicts import judge
 from tf_agents_lite.reports.inputs.measures import series_of
 from tf_agents_lite.reports.inputs.paper_tables import Profile
 from tf_agents_lite.reports.scores.metrics import CURVE_POINTS
@@ -204,6 +205,7 @@ def _profile_points(row: Row, profile: Profile) -> dict[float, list[float]]:
 
 def _draw_outside(axes: Axes, panel: Panel, rows: Sequence[Row]) -> Legend:
     levels: dict[str, tuple[float, str]] = {}
+    comparable = set()
     for index, row in enumerate(rows):
         for figure, measure in row.figures:
             if series_of(measure.key) == panel.series:
@@ -211,6 +213,8 @@ def _draw_outside(axes: Axes, panel: Panel, rows: Sequence[Row]) -> Legend:
                 # A figure for one entry among several takes that entry's colour.
                 own = len(rows) > 1 and label not in levels
                 levels[label] = figure.value, f"C{index}" if own else _INK
+                if judge(row.result, figure, measure).word != "not comparable":
+                    comparable.add(label)
     # Styles go by position in the task, so that they agree across a series' panels.
     labels = dict.fromkeys([*(curve.label for curve in panel.task.curves), *levels])
     styles = dict(zip(labels, itertools.cycle(_DASHES)))
@@ -220,7 +224,8 @@ def _draw_outside(axes: Axes, panel: Panel, rows: Sequence[Row]) -> Legend:
             style = styles[curve.label]
             (legend[curve.label],) = axes.plot(x, curve.values, color=_INK, ls=style, lw=1.3)
     for label, (value, colour) in levels.items():
-        legend[label] = axes.axhline(value, color=colour, linestyle=styles[label], lw=0.9)
+        line = axes.axhline(value, color=colour, linestyle=styles[label], lw=0.9)
+        legend[label if label in comparable else f"{label} (not comparable)"] = line
     return legend
 
 
