@@ -1,6 +1,7 @@
 """Repeats a DQN run in Stable-Baselines3, with the run's settings: sb3_dqn.py RUN_FOLDER SEED...
 
 It prints each seed's greedy return at the run's evaluations, and over 100 episodes at the end.
+Only the settings in `build` carry over, so it suits plain DQN runs such as the Zoo's presets.
 """
 
 import json
