@@ -17,7 +17,7 @@ summary = ["ddpg_pendulum", "absent"]
 flags = ["--num_env_steps=20000"]
 measures = [{ key = "return_mean", threshold = -150 }]
 entries = [
-    { name = "full", paper_env_steps = 20_000 },
+    { name = "full", paper_env_steps = 20_000, seeds = 2 },
     { name = "short", paper_env_steps = 1e6 },
     { name = "free", flags = ["--gamma=0.5"] },
     { name = "absent" },
@@ -104,6 +104,7 @@ def test_the_page_says_what_was_and_was_not_run(tmp_path, monkeypatch):
     text = "".join(page.read_text("utf-8") for page in (tmp_path / "docs").rglob("*.md"))
     for expected in (
         "Beside published figures: inconclusive (1). Experiments run: 5 of 6.",
+        "Of those, with seeds missing: 4.",
         "| Mean return | -150 ± 127 (n=2) | RL Baselines3 Zoo DDPG: -152.1 ± ",
         "| absent | Mean return | not run |  |  |",
         "- [In no suite](results/suite_other.md).",

@@ -36,10 +36,12 @@ def brief_tables(
 def overall_verdict(suite: Suite, rows: Sequence[Row], claims: Sequence[Judged]) -> str:
     figures = [judge(row.result, *figure).word for row in rows for figure in row.figures]
     run = {row.entry.name for row in rows}
+    complete = {row.entry.name for row in rows if len(row.result.finished) >= row.entry.seeds}
     sentences = [
         f"Beside published figures: {_counted(figures)}." * bool(figures),
         f"Claims: {_counted(x.word for x in claims)}." * bool(claims),
         f"Experiments run: {len(run)} of {len(suite.entries)}.",
+        f"Of those, with seeds missing: {len(run - complete)}." * (run != complete),
     ]
     return " ".join(filter(None, sentences))
 
