@@ -1,7 +1,7 @@
 """Repeats a DQN run in Stable-Baselines3, with the run's settings: sb3_dqn.py RUN_FOLDER SEED...
 
 It prints each seed's greedy return at the run's evaluations, and over 100 episodes at the end.
-Only the settings in `build` carry over, so it suits plain DQN runs such as the Zoo's presets.
+It suits plain DQN runs, such as the Zoo's presets, and refuses a run that departs from `FIXED`.
 """
 
 import json
@@ -16,6 +16,34 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 
 FINAL_EPISODES, EVALUATION_SEED = 100, 1_000_000
+# The flags that `build` does not carry over, with the values that Stable-Baselines3 then has.
+FIXED = {
+    "algorithm": "dqn",
+    "networks": "none",
+    "init_from": "none",
+    "env_kwargs": "{}",
+    "eval_env_kwargs": "{}",
+    "wrappers": "[]",
+    "normalize_observations": "false",
+    "num_envs": "1",
+    "num_actors": "0",
+    "overlap_updates": "false",
+    "num_episodes": "none",
+    "stop_at_return": "none",
+    "max_eval_episode_steps": "none",
+    "branch_sizes": "",
+    "dueling": "false",
+    "double_q": "false",
+    "loss": "huber",
+    "priority_alpha": "0.0",
+    "tau": "1.0",
+    "epsilon": "1.0",
+    "clip_norm": "10.0",
+    "final_learning_rate": "none",
+    "adam_beta1": "0.9",
+    "adam_beta2": "0.999",
+    "adam_epsilon": "1e-08",
+}
 
 
 def build(flags: dict[str, str], seed: int) -> DQN:
@@ -60,6 +88,8 @@ def main() -> None:
     folder, *seeds = sys.argv[1:]
     words = shlex.split((Path(folder) / "flags.cfg").read_text(), comments=True)
     flags = dict(word.removeprefix("--").split("=", 1) for word in words)
+    if others := [f"--{name}={flags[name]}" for name in FIXED if flags[name] != FIXED[name]]:
+        sys.exit(f"These flags of the run do not carry over: {' '.join(others)}")
     torch.set_num_threads(1)
     for seed in seeds:
         print(json.dumps(train(flags, int(seed))), flush=True)
