@@ -3,6 +3,7 @@ import optree
 import pytest
 import tensorflow as tf
 
+import tf_agents_lite
 from tests.support import Rig, changed, toy, train
 from tf_agents_lite.agents.vtrace.comm_impala import DEAF
 from tf_agents_lite.interface.unroll import Unroll
@@ -116,3 +117,31 @@ def test_the_no_message_policy_carries_a_state_of_its_own():
     deaf = rig.agent.networks["receiver"].unroll(first._replace(observation=silent)).state
     np.testing.assert_allclose(second.initial_state[DEAF + "cell"], deaf["cell"][-1], 1e-4, 1e-6)
     assert not np.allclose(second.initial_state["cell"], deaf["cell"][-1], atol=1e-3)
+
+
+def test_normalised_pixels_have_no_background_and_keep_their_places():
+    rig = Rig(SMALL, "--env=games/catch --network=small --normalize_images --compile=eager")
+    inputs, unroll = rig.agent.networks["agent"].inputs, unroll_of(rig)
+    inputs.observe(unroll.observation, tf.ones_like(unroll.weight))
+    pixels = np.concatenate(unroll.observation["observation"].numpy()) / 255
+    expected = (pixels - pixels.mean(0)) / np.sqrt(pixels.var(0) + 1e-8)
+    assert 0 < (pixels.var(0) > 0).mean() < 1
+    np.testing.assert_allclose(inputs(unroll.observation), expected, atol=0.01)
+
+
+def test_the_pixels_statistics_are_learned_saved_and_exported(tmp_path):
+    flags = "--algorithm=impact --env=games/catch --network=small --normalize_images"
+    result = train(tmp_path, SMALL, flags, "--num_env_steps=280 --final_eval_episodes=4")
+    restored = tf_agents_lite.load(tmp_path)
+    assert not changed(result.agent, read_arrays(restored))
+    assert restored.networks["agent"].inputs.pixel_moments["observation"].mean.numpy().max() > 0
+    seen = {"observation": np.random.default_rng(0).integers(0, 256, (32, 44, 44, 1), np.uint8)}
+    served = tf.saved_model.load(str(result.saved_model)).signatures["serving_default"]
+    actions = served(observation=tf.constant(seen["observation"]))["action"]
+    np.testing.assert_array_equal(actions, restored.policy.ask("agent", seen).action["action"])
+
+
+@pytest.mark.parametrize("flags", ["", "--env=games/catch --network=dense"])
+def test_normalize_images_is_refused_where_no_image_is_convolved(flags):
+    with pytest.raises(tf_agents_lite.UserError, match="use --normalize_observations"):
+        Rig(SMALL, "--normalize_images", flags)

@@ -55,7 +55,13 @@ class Inputs(Stateful):
     scaled to [0, 1]. Without `keep_images` an image is flattened into the vector too.
     """
 
-    def __init__(self, leaves: LeafSpaces, normalize: bool, keep_images: bool = False) -> None:
+    def __init__(
+        self,
+        leaves: LeafSpaces,
+        normalize: bool,
+        keep_images: bool = False,
+        normalize_images: bool = False,
+    ) -> None:
         self._leaves = leaves
         self._images = [name for name, leaf in leaves.items() if keep_images and is_image(leaf)]
         others = [name for name in leaves if name not in self._images]
@@ -63,6 +69,10 @@ class Inputs(Stateful):
         self._discrete = [name for name in others if name not in self._boxes]
         box_size = sum(math.prod(leaves[name].shape) for name in self._boxes)
         self.moments = RunningMoments(box_size) if normalize and box_size else None
+        self.pixel_moments = {
+            name: RunningMoments(math.prod(leaves[name].shape))
+            for name in (self._images if normalize_images else ())
+        }
         blank = {name: tf.zeros([1, *leaf.shape], leaf.dtype) for name, leaf in leaves.items()}
         self.shapes: list[Shape] = [tuple(part.shape[1:]) for part in self._parts(blank)]
 
@@ -81,18 +91,26 @@ class Inputs(Stateful):
 
     def observe(self, observation: Leaves, weight: tf.Tensor) -> None:
         """Updates the normalising statistics from the rows that have a weight."""
+        present = tf.cast(tf.reshape(weight, [-1]) > 0, tf.float32)
         if self.moments is not None:
-            present = tf.cast(tf.reshape(weight, [-1]) > 0, tf.float32)
             self.moments.observe(self._box_vector(observation), present)
+        for name, moments in self.pixel_moments.items():
+            leaf = self._leaves[name]
+            moments.observe(_flat(_real(observation[name], leaf), leaf), present)
 
     def _parts(self, observation: Leaves) -> list[tf.Tensor]:
-        images = ((observation[name], self._leaves[name]) for name in self._images)
-        parts = [_real(_channels_last(value, leaf.shape), leaf) for value, leaf in images]
+        parts = [self._image(observation[name], name) for name in self._images]
         vector = [_one_hot(observation[name], self._leaves[name], name) for name in self._discrete]
         if self._boxes:
             boxes = self._box_vector(observation)
             vector.insert(0, boxes if self.moments is None else self.moments(boxes))
         return [*parts, tf.concat(vector, -1)] if vector else parts
+
+    def _image(self, value: tf.Tensor, name: str) -> tf.Tensor:
+        leaf = self._leaves[name]
+        if name not in self.pixel_moments:
+            return _real(_channels_last(value, leaf.shape), leaf)
+        return _channels_last(self.pixel_moments[name](_flat(_real(value, leaf), leaf)), leaf.shape)
 
     def _box_vector(self, observation: Leaves) -> tf.Tensor:
         leaves = ((observation[name], self._leaves[name]) for name in self._boxes)

@@ -100,6 +100,12 @@ class VTraceConfig(ScheduleConfig, AdamConfig, UnrollConfig):
     activation: str = option(
         "relu", "The activation function of the dense layers.", choices=("relu", "tanh")
     )
+    normalize_images: bool = option(
+        False,
+        "Standardise each pixel by its running mean and standard deviation, so that what moves "
+        "stands out from the background. These statistics are part of checkpoints and of the "
+        "export.",
+    )
     lstm_size: int = option(
         0, "Units in an LSTM after the dense layers. 0 means no LSTM.", at_least=0
     )

@@ -47,8 +47,16 @@ class PolicyValueNetwork(Stateful):
     def __init__(self, config: VTraceConfig, spec: AgentSpec, networks: Networks) -> None:
         self.actions = SampledActions(spec)
         self.inputs = Inputs(
-            spec.features, config.normalize_observations, config.network != "dense"
+            spec.features,
+            config.normalize_observations,
+            config.network != "dense",
+            config.normalize_images,
         )
+        if config.normalize_images and not self.inputs.has_images:
+            raise UserError(
+                f"--normalize_images needs an image and a convolutional network, and {spec.name!r} "
+                "lacks one of them. For a dense network, use --normalize_observations."
+            )
         if config.network in _SEEING and not self.inputs.has_images:
             raise UserError(f"--network={config.network} needs an image; {spec.name!r} sees none.")
         kind = config.network.replace("auto", "shallow") if self.inputs.has_images else "dense"
