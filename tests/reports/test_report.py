@@ -1,5 +1,6 @@
 import csv
 import html.parser
+import json
 import subprocess
 import sys
 
@@ -55,6 +56,18 @@ def test_one_seed_says_so(tmp_path):
     report = build_report([write_run(tmp_path)])
     assert (read(report)[0]["mean"], read(report)[0]["mean_low"]) == ("-150.0", "")
     assert "One seed only" in write_report(report, tmp_path / "out").read_text()
+
+
+@pytest.mark.parametrize("limit", [{"num_episodes": "100"}, {"stop_at_return": "-200.0"}])
+def test_runs_that_another_limit_ended_show_the_steps_that_they_took(tmp_path, limit):
+    for name, steps in (("quick", 4_000), ("slow", 6_000)):
+        flags = write_run(tmp_path / name, name, steps=steps, **limit) / "flags.cfg"
+        flags.write_text(flags.read_text().replace(f"steps={steps}", "steps=20000"))
+        summary = flags.with_name("summary.json")
+        summary.write_text(json.dumps(json.loads(summary.read_text()) | {"stopped_by": limit}))
+    report = build_report([tmp_path])
+    assert sorted(row["env_steps"] for row in read(report)) == ["4000", "6000"]
+    assert "unequal length" not in notes(report)
 
 
 def test_unequal_budgets_are_not_pooled(tmp_path):

@@ -55,7 +55,7 @@ def _step(
         return Step(*pair, "not comparable", f"runs {UNTRAINED}")
     first, second = (found[name][0] if isinstance(name, str) else name for name in pair)
     difference = _difference(first, second, measure.key)
-    budgets = {namesakes[0].env_steps for namesakes in found.values()}
+    budgets = {namesakes[0].limits for namesakes in found.values()}
     word = _word(difference, measure.sign, claim.within)
     return Step(*pair, word, "unequal budgets" * (len(budgets) > 1), difference)
 

@@ -13,7 +13,7 @@ def run_notes(task: Task) -> Iterator[str]:
     for result, _, measures, _ in task.rows:
         remarks: dict[str, list[int]] = collections.defaultdict(list)
         for run in result.runs:
-            progress = f"{run.env_steps:,} of {result.env_steps:,} steps"
+            progress = f"{run.env_steps:,} of {result.step_limit:,} steps"
             unfinished = [] if run.finished else [f"did not finish ({progress}), so has no score"]
             if unfinished or run.remarks:
                 remarks["; ".join(unfinished + run.remarks).rstrip(".")].append(run.seed)
@@ -31,7 +31,8 @@ def run_notes(task: Task) -> Iterator[str]:
     if single := [result.label for result in scored if len(result.finished) == 1]:
         named = distinct(single) if len(single) <= MOST_COMPARED else f"{len(single)} entries"
         yield f"One seed only, so no interval or band: {named}."
-    if len(budgets := sorted({result.env_steps for result in scored})) > 1:
+    budgets = sorted({result.env_steps for result in scored})
+    if len(budgets) > 1 and len({result.limits for result in scored}) > 1:
         lengths = distinct(map(short, budgets))
         yield f"The runs on {task.title} are of unequal length: {lengths} steps."
     if len(task.rows) > MOST_COMPARED:

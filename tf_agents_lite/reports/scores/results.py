@@ -42,9 +42,23 @@ class Result:
         return self.flags["env"]
 
     @property
-    def env_steps(self) -> int:
-        """The budget. Runs pass it by up to a batch of steps."""
+    def step_limit(self) -> int:
+        """Runs pass it by up to a batch of steps."""
         return int(self.flags["num_env_steps"])
+
+    @property
+    def limits(self) -> tuple[int, str]:
+        """Results with the same limits had the same budget, though their runs' lengths differ."""
+        return self.step_limit, self.flags.get("num_episodes", "none")
+
+    @property
+    def env_steps(self) -> int:
+        """The step limit, or the runs' mean length if another limit could end them sooner."""
+        others = {self.flags.get(name, "none") for name in ("num_episodes", "stop_at_return")}
+        if others == {"none"} or not self.finished:
+            return self.step_limit
+        lengths = [min(run.env_steps, self.step_limit) for run in self.finished]
+        return round(statistics.mean(lengths))
 
     @property
     def episodes(self) -> int | None:
