@@ -51,6 +51,7 @@ FIXED_IN_DQN = {
 FIXED_IN_TD3 = {
     "noise": "gaussian",
     "noise_decay": "0.0",
+    "noise_min_scale": "0.0",
     "noise_mean": "0.0",
     "clip_norm": "none",
     "output_penalty": "0.0",
