@@ -24,6 +24,17 @@ def test_the_legend_marks_a_figure_that_is_not_comparable(tmp_path, changes, mar
     assert f"RL Baselines3 Zoo DDPG: -152.1{mark}" in labels
 
 
+def test_a_figure_for_one_step_of_a_run_is_a_point_at_that_step(tmp_path):
+    write_seeds(tmp_path, "td3_hopper", [3000, 3400], env="Hopper-v5", steps=1_000_000)
+    (task,) = build_report([tmp_path]).tasks
+    figure = plots.figure_of(plots.panels_of(task, ["env_steps", "wall_seconds"]), 2)
+    by_steps, by_time = ([line.get_xydata().tolist() for line in a.lines] for a in figure.axes)
+    labels = [text.get_text() for text in figure.legends[0].get_texts()]
+    assert "TD3's authors: 659 at 100k steps" in labels
+    assert [[100_000, 659]] in by_steps
+    assert not any(y == 659 for line in by_time for _, y in line)
+
+
 def test_the_summary_plots_each_environment_once(tmp_path, monkeypatch):
     entries = {"plain": {}, "heavy": {"env_kwargs": '{"g": 20}'}, "hop": {"env": "Hopper-v5"}}
     listed = ", ".join(f'{{ name = "{name}" }}' for name in entries)

@@ -23,12 +23,13 @@ from tf_agents_lite.reports.analysis.formatting import in_words, short
 from tf_agents_lite.reports.analysis.tables import Filled
 from tf_agents_lite.reports.analysis.tasks import Row, Task
 from tf_agents_lite.reports.analysis.verdicts import judge
-from tf_agents_lite.reports.inputs.measures import series_of
+from tf_agents_lite.reports.inputs.measures import series_of, step_of
 from tf_agents_lite.reports.inputs.paper_tables import Profile
 from tf_agents_lite.reports.scores.metrics import CURVE_POINTS
 
 _STYLE = Path(__file__).with_name("templates") / "plots.mplstyle"
 _DASHES: Any = ("--", "-.", (0, (14, 4)), (0, (1.5, 1)), "-")
+_MARKERS = "osD^"
 _TIME_UNITS = (("hours", 3_600), ("minutes", 60), ("seconds", 1))
 _INK, _GREY = "#24292f", "#8c959f"
 
@@ -205,11 +206,15 @@ def _profile_points(row: Row, profile: Profile) -> dict[float, list[float]]:
 
 def _draw_outside(axes: Axes, panel: Panel, rows: Sequence[Row]) -> Legend:
     levels: dict[str, tuple[float, str]] = {}
+    steps: dict[str, int] = {}
     comparable = set()
     for index, row in enumerate(rows):
         for figure, measure in row.figures:
             if series_of(measure.key) == panel.series:
                 label = f"{figure.label}: {figure.value:g}"
+                if at := step_of(measure.key):
+                    label += f" at {short(at[1])} steps"
+                    steps[label] = at[1]
                 # A figure for one entry among several takes that entry's colour.
                 own = len(rows) > 1 and label not in levels
                 levels[label] = figure.value, f"C{index}" if own else _INK
@@ -223,8 +228,14 @@ def _draw_outside(axes: Axes, panel: Panel, rows: Sequence[Row]) -> Legend:
         if curve.series == panel.series and (x := getattr(curve, panel.axis)):
             style = styles[curve.label]
             (legend[curve.label],) = axes.plot(x, curve.values, color=_INK, ls=style, lw=1.3)
+    markers = dict(zip(steps, itertools.cycle(_MARKERS)))
     for label, (value, colour) in levels.items():
-        line = axes.axhline(value, color=colour, linestyle=styles[label], lw=0.9)
+        if label not in steps:
+            line = axes.axhline(value, color=colour, linestyle=styles[label], lw=0.9)
+        elif panel.axis == "env_steps":
+            (line,) = axes.plot(steps[label], value, markers[label], color=colour, ms=5)
+        else:
+            continue  # The source does not say how long those steps took.
         legend[label if label in comparable else f"{label} (not comparable)"] = line
     return legend
 
