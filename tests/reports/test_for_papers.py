@@ -40,6 +40,13 @@ def test_a_measure_at_a_step(tmp_path):
     assert [result.scores(key) for key in keys] == [[-325], []]
 
 
+def test_scores_keep_one_order_so_that_recording_again_changes_nothing(tmp_path):
+    write_run(tmp_path)
+    keys = [f"return_mean at {step}000" for step in range(10, 20)]
+    (result,) = build_report([tmp_path], measures=tuple(map(plain_measure, keys))).results
+    assert [key for key in result.runs[0].scores if key in keys] == keys
+
+
 def test_the_report_does_not_overwrite_its_input(tmp_path):
     write_run(tmp_path / "run")
     (mine := tmp_path / "scores.csv").write_text("name,value\nmine,-150\n")
