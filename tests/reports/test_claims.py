@@ -77,6 +77,16 @@ def test_unlike_runs_are_named():
     assert judged(["a", "b"], [a, b, result("b", SCORES["mid"])]).word == "not comparable"
 
 
+def test_scores_at_one_step_have_equal_budgets():
+    key = "x at 5"
+    a, b = result("a", SCORES["top"]), result("b", SCORES["low"], num_env_steps="5")
+    for run in [*a.runs, *b.runs]:
+        run.scores[key] = run.scores["x"]
+    claim = Claim(text="", measure=key, ranking=["a", "b"])
+    (step,) = judge_claim(claim, Measure(key=key), [a, b]).steps
+    assert (step.word, step.reason) == ("holds", "")
+
+
 def test_runs_that_never_trained_settle_no_claim():
     untrained = result("top", SCORES["top"])
     untrained.runs[0].train_steps = 0

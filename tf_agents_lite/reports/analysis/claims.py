@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from tf_agents_lite.reports.analysis import statistics
-from tf_agents_lite.reports.inputs.measures import Measure
+from tf_agents_lite.reports.inputs.measures import Measure, step_of
 from tf_agents_lite.reports.inputs.paper_tables import Claim
 from tf_agents_lite.reports.scores.results import UNTRAINED, Result
 
@@ -56,8 +56,10 @@ def _step(
     first, second = (found[name][0] if isinstance(name, str) else name for name in pair)
     difference = _difference(first, second, measure.key)
     budgets = {namesakes[0].limits for namesakes in found.values()}
+    # Scores taken at one step have had equal training, however long the runs went on.
+    unequal = len(budgets) > 1 and not step_of(measure.key)
     word = _word(difference, measure.sign, claim.within)
-    return Step(*pair, word, "unequal budgets" * (len(budgets) > 1), difference)
+    return Step(*pair, word, "unequal budgets" * unequal, difference)
 
 
 def _difference(first: Result | float, second: Result | float, key: str) -> statistics.Estimate:

@@ -18,8 +18,9 @@ _LATEST = 1.02
 def add_metrics(run: Run, series: Collection[str], measures: Collection[str]) -> None:
     """Gives the run those curves, and those of the measures that come from training."""
     assert run.folder is not None
-    windows = {key: window for key in sorted(measures) if (window := window_of(key))}
-    stops = {key: at[1] for key in sorted(measures) if (at := step_of(key))}
+    keys = sorted(measures)
+    windows = {key: window for key in keys if (window := window_of(key))}
+    stops = {key: at[1] for key in keys if (at := step_of(key))}
     wanted = {*series, *map(series_of, [*windows, *stops])}
     # Keyed by step, so that a step logged again after a resume counts once.
     points: dict[str, dict[float, tuple[float, ...]]] = {name: {} for name in wanted}
