@@ -59,6 +59,11 @@ def test_comparable(scores, changes, expected):
         ({"env_steps": 500}, "longer budget (1k steps, not 500)"),
         ({"env": "Hopper-v4"}, "another environment version (Hopper-v5, not Hopper-v4)"),
         ({"env": "Ant-v1", "any_version": True}, "another environment (Hopper-v5, not Ant-v1)"),
+        (
+            {"env": "Hopper-v1", "any_version": True, "env_steps": 4000},
+            "shorter budget (1k of 4k steps); our mean reaches theirs; "
+            "ours is on Hopper-v5 and theirs on Hopper-v1",
+        ),
         ({"env_kwargs": {"g": 1}}, "other environment arguments"),
         ({"not_comparable": "Other rules."}, "Other rules;"),
     ],

@@ -58,12 +58,13 @@ def judge(result: Result, figure: Figure, measure: Measure) -> Verdict:
     value, low, high = statistics.mean([measure.sign * score for score in scores])
     published = measure.sign * figure.value
     reached = value >= published
+    versions = [f"ours is on {result.env} and theirs on {figure.env}"]
+    caveats = versions if _judged_across_versions(result, figure) else []
     if obstacles := _obstacles(result, figure, reached):
         outcome = f"our mean {'reaches' if reached else 'falls short of'} theirs"
-        return Verdict("not comparable", "; ".join([*obstacles, outcome]))
-    caveats = ["its budget is not stated"] * (budget_against(result, figure) is None)
-    if figure.env not in (None, result.env):
-        caveats.append(f"ours is on {result.env} and theirs on {figure.env}")
+        return Verdict("not comparable", "; ".join([*obstacles, outcome, *caveats]))
+    if budget_against(result, figure) is None:
+        caveats.insert(0, "its budget is not stated")
     place = _place(value, published, figure)
     # Both ends must agree, so a wide interval earns no verdict.
     if all(end is not None and _place(end, published, figure) == place for end in (low, high)):
@@ -78,11 +79,17 @@ def _place(score: float, published: float, figure: Figure) -> Literal["matches",
     return "better" if score > published else "worse"
 
 
+def _judged_across_versions(result: Result, figure: Figure) -> bool:
+    if figure.env in (None, result.env):
+        return False
+    return figure.any_version and env_family(str(figure.env)) == env_family(result.env)
+
+
 def _obstacles(result: Result, figure: Figure, reached: bool) -> list[str]:
     obstacles = [figure.not_comparable.rstrip(".")] if figure.not_comparable else []
     if figure.env not in (None, result.env):
-        same = env_family(str(figure.env)) == env_family(result.env)
-        if not (same and figure.any_version):
+        if not _judged_across_versions(result, figure):
+            same = env_family(str(figure.env)) == env_family(result.env)
             other = f"another environment{' version' * same}"
             obstacles.append(f"{other} ({result.env}, not {figure.env})")
     elif figure.env_kwargs not in (None, json.loads(result.flags["env_kwargs"])):
