@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tf_agents_lite.agents.registry import configure
-from tf_agents_lite.errors import UserError
+from tf_agents_lite.errors import UserError, heeding_masks
 from tf_agents_lite.interface.config import AgentConfig
 from tf_agents_lite.interface.seeds import derive_seed
 from tf_agents_lite.runtime import start_tensorflow
@@ -48,7 +48,7 @@ def load(
     with _reading(root_dir) as path:
         from tf_agents_lite.runs.loading import load_run
 
-        return load_run(path, best, networks, imports)[1]
+        return load_run(path, best, networks, imports).agent
 
 
 def evaluate(
@@ -99,24 +99,29 @@ def evaluate(
 
         given: dict[str, Any] = {"kwargs": env_kwargs, "wrappers": wrappers, "info_keys": info_keys}
         elsewhere = functools.partial(sources.changed, env=env, **given)
-        source = sources.load_source(folder, best, networks, imports, elsewhere)
-        if sides:
-            source = sources.with_sides(source, {k: _existing(v) for k, v in sides.items()}, best)
-        request, policy = source.request, source.policy
-        episode_seed = derive_seed(source.seed if seed is None else seed, "final")
-        copies = 1 if request.is_object else num_eval_envs or source.copies
-        evaluator = Evaluator(request, False, copies, max_eval_episode_steps or source.longest)
-        with contextlib.closing(evaluator):
-            sources.require_same_spaces(evaluator.env.spec, policy.spec, request.name)
-            if message_plot is not None:
-                from tf_agents_lite.evaluation.messages import message_shares, write_message_plot
 
-                shares = message_shares(evaluator, policy, episode_seed)
-                write_message_plot(shares, Path(message_plot))
-            score = evaluator.full_score(policy, episode_seed, episodes, source.agent)
-        if video is not None:
-            record_video(policy, request, episode_seed, Path(video))
-        return score
+        def attempt(masked: frozenset[str]) -> dict[str, Any]:
+            source = sources.load_source(folder, best, networks, imports, elsewhere, masked)
+            if sides:
+                guests = {side: _existing(guest) for side, guest in sides.items()}
+                source = sources.with_sides(source, guests, best)
+            request, policy = source.request, source.policy
+            episode_seed = derive_seed(source.seed if seed is None else seed, "final")
+            copies = 1 if request.is_object else num_eval_envs or source.copies
+            evaluator = Evaluator(request, False, copies, max_eval_episode_steps or source.longest)
+            with contextlib.closing(evaluator):
+                sources.require_same_spaces(evaluator.env.spec, policy.spec, request.name)
+                if message_plot is not None:
+                    from tf_agents_lite.evaluation import messages
+
+                    shares = messages.message_shares(evaluator, policy, episode_seed)
+                    messages.write_message_plot(shares, Path(message_plot))
+                score = evaluator.full_score(policy, episode_seed, episodes, source.agent)
+            if video is not None:
+                record_video(policy, request, episode_seed, Path(video))
+            return score
+
+        return heeding_masks(attempt)
 
 
 def export(
@@ -146,7 +151,7 @@ def export(
         from tf_agents_lite.runs.loading import load_run
         from tf_agents_lite.serving.saved_model import Exporter
 
-        run, agent = load_run(path, best, networks, imports)
+        run, agent, _ = load_run(path, best, networks, imports)
         base = Path(output_dir).expanduser() if output_dir else RunFolder(path).saved_model
         return Exporter(agent, with_critic).write(run, base, tflite, onnx)
 

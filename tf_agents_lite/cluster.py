@@ -4,13 +4,15 @@ import contextlib
 import logging
 import multiprocessing
 import operator
+import os
+import pickle
 import pkgutil
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from tf_agents_lite.errors import UserError, import_extra
+from tf_agents_lite.errors import MaskAppeared, UserError, import_extra
 from tf_agents_lite.runtime import own_process, start_tensorflow
 from tf_agents_lite.settings.run import ClusterConfig
 
@@ -23,12 +25,18 @@ _LOOPBACK = "127.0.0.1"
 _LOCAL_SETTINGS = {
     "distributed.worker.profile.enabled": False,
     "distributed.admin.low-level-log-length": 100,
+    # Dask opens HTTP ports that TLS does not guard. These leave nothing behind them.
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
 }
 
 
 @contextlib.contextmanager
 def connected(config: ClusterConfig, local_workers: int = 0) -> Iterator[Any]:
-    """A client of the scheduler, or else of a new cluster on loopback."""
+    """A client of the scheduler, or else of a new cluster on loopback.
+
+    That one takes only a certificate which is made for it, so other users cannot run code on it.
+    """
     with warnings.catch_warnings(), contextlib.ExitStack() as stack:
         warnings.filterwarnings("ignore", "Sending large graph")
         log = logging.getLogger("distributed")
@@ -37,13 +45,17 @@ def connected(config: ClusterConfig, local_workers: int = 0) -> Iterator[Any]:
         if config.scheduler:
             client = _join(config)
         else:
+            import_extra("cryptography", "dask")
             stack.enter_context(dask.config.set(_LOCAL_SETTINGS))
+            restore_variables = _variables_restorer()
+            stack.callback(restore_variables)  # Restarting a worker sets them again.
             cluster = distributed.LocalCluster(
                 n_workers=local_workers,
                 threads_per_worker=1,
                 processes=True,
                 memory_limit=0,
-                protocol="tcp://",
+                protocol="tls://",
+                security=True,
                 host=_LOOPBACK,
                 dashboard_address=f"{_LOOPBACK}:0",
                 worker_dashboard_address=f"{_LOOPBACK}:0",
@@ -51,6 +63,7 @@ def connected(config: ClusterConfig, local_workers: int = 0) -> Iterator[Any]:
                 silence_logs=logging.CRITICAL,
             )
             stack.callback(_close_quietly, cluster)
+            restore_variables()
             client = distributed.Client(cluster, set_as_default=False)
         stack.callback(_close_quietly, client)
         yield client
@@ -75,11 +88,13 @@ class RemoteObject:
     def __init__(self, client: Any, worker: str, class_name: str, *arguments: Any) -> None:
         self.worker, self._client = worker, client
         build = self._submit(pkgutil.resolve_name, f"{__name__}:build")
+        self._invoke = self._submit(pkgutil.resolve_name, f"{__name__}:invoke")
         self._object = self._submit(operator.call, build, class_name, cloudpickle.dumps(arguments))
 
     def call(self, method: str, *arguments: Any) -> Any:
         """Returns a future."""
-        return self._submit(operator.methodcaller(method, *arguments), self._object)
+        request = pickle.dumps((method, arguments))
+        return self._submit(operator.call, self._invoke, self._object, request)
 
     def _submit(self, function: Any, *arguments: Any) -> Any:
         return self._client.submit(function, *arguments, workers=[self.worker], pure=False)
@@ -94,8 +109,15 @@ def build(class_name: str, arguments: bytes) -> Any:
     return pkgutil.resolve_name(class_name)(*cloudpickle.loads(arguments))
 
 
+def invoke(instance: Any, request: bytes) -> Any:
+    method, arguments = pickle.loads(request)
+    return getattr(instance, method)(*arguments)
+
+
 def as_user_error(error: BaseException, worker: str) -> UserError | None:
     """The failures that no restart would mend."""
+    if isinstance(error, MaskAppeared):
+        return error
     if isinstance(error, ModuleNotFoundError):
         return UserError(
             f"The worker {worker} lacks the module {error.name or error}. Install it there."
@@ -127,6 +149,19 @@ def _join(config: ClusterConfig) -> Any:
         raise UserError(
             f"Cannot reach --scheduler={config.scheduler}: {error}{cause}.{tls}"
         ) from None
+
+
+def _variables_restorer() -> Callable[[], None]:
+    """Dask's nanny writes its workers' environment variables into this process's own."""
+    names = [*dask.config.get("distributed.nanny.pre-spawn-environ"), "PYTHONHASHSEED"]
+    before = {name: os.environ[name] for name in names if name in os.environ}
+
+    def restore() -> None:
+        for name in names:
+            os.environ.pop(name, None)
+        os.environ.update(before)
+
+    return restore
 
 
 def _close_quietly(resource: Any) -> None:

@@ -2,7 +2,11 @@
 
 import importlib
 import sys
+from collections.abc import Callable
 from types import ModuleType
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 class UserError(Exception):
@@ -19,6 +23,28 @@ class Interrupted(UserError):
 
 class ActorsFailed(UserError):
     """Remote actors cannot go on, while the learner's own state is sound."""
+
+
+class MaskAppeared(UserError):
+    """Agents, which are the arguments, got an action mask after their policy was built."""
+
+    def __str__(self) -> str:
+        return (
+            f"The environment gives agent {self.args[0]!r} an action mask, and this policy takes "
+            "none. Evaluate the run's folder, or train it further to get an export that takes one."
+        )
+
+
+def heeding_masks(attempt: Callable[[frozenset[str]], T]) -> T:
+    """Calls `attempt` again, with the agents that have got a mask, whenever one more does."""
+    masked: frozenset[str] = frozenset()
+    while True:
+        try:
+            return attempt(masked)
+        except MaskAppeared as error:
+            if masked.issuperset(error.args):
+                raise
+            masked = masked.union(error.args)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -4,13 +4,13 @@ import contextlib
 import dataclasses
 import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 from tf_agents_lite import files
 from tf_agents_lite.assembly import assemble
-from tf_agents_lite.errors import Interrupted, UserError, warn
+from tf_agents_lite.errors import Interrupted, MaskAppeared, UserError, warn
 from tf_agents_lite.evaluation.baselines import RandomPolicy
 from tf_agents_lite.evaluation.evaluator import merit
 from tf_agents_lite.evaluation.sources import require_same_spaces
@@ -20,14 +20,15 @@ from tf_agents_lite.interface.variables import read_arrays
 from tf_agents_lite.networks.source import UserNetworks
 from tf_agents_lite.runs import loading, run_folder
 from tf_agents_lite.runs.checkpoints import AGENT, TRAINING, Checkpoints, opened, read_state
-from tf_agents_lite.runs.fingerprints import code_digest
+from tf_agents_lite.runs.label import Label
 from tf_agents_lite.runs.progress import Progress
 from tf_agents_lite.runs.provenance import device, provenance
 from tf_agents_lite.runs.resuming import check_networks
 from tf_agents_lite.runs.signals import StopRequest
+from tf_agents_lite.runs.starting_point import starting_point
 from tf_agents_lite.settings.folder import FORMAT_VERSION, RunFolder
 from tf_agents_lite.settings.run import RunConfig
-from tf_agents_lite.settings.secrets import hide_secrets
+from tf_agents_lite.settings.secrets import without_secrets
 
 # Is told of a "log", an "evaluation" or a "checkpoint", and returns whether to stop.
 Listener = Callable[[str, dict[str, Any]], bool]
@@ -42,32 +43,34 @@ class TrainingLoop:
         networks: UserNetworks,
         cleanup: contextlib.ExitStack,
         started: tuple[float, float],
+        masked: Collection[str] = (),
     ) -> None:
-        """Builds everything and restores the last checkpoint. `cleanup` gets what needs closing."""
+        """Builds everything and restores the last checkpoint. `cleanup` gets what needs closing.
+
+        The `masked` agents take an action mask, though the first reset may not give them one.
+        """
         self._run, self._folder = run, folder
+        self._checkpoint: Path | None = None  # The latest.
         self._checkpoints = Checkpoints(folder.checkpoints)
         self._best = Checkpoints(folder.best, (AGENT,))
         if files.numbered(folder.checkpoints):
             check_networks(folder, networks)
-        self._parts = parts = assemble(run, config, folder, networks, cleanup)
-        self.agent, self._runner = parts.agent, parts.runner
+        reading = loading.known_reading(folder, run).with_masks(masked)
+        self._parts = parts = assemble(run, config, folder, networks, reading, cleanup)
+        self.agent, self._runner, self.told_to_stop = parts.agent, parts.runner, False
+        self._label = Label(folder, run, config, parts.networks.identity(), networks)
 
         saved = self._restore()
         self.saved_steps = int(saved.get("env_steps", 0))
         self._latest_return = saved.get("eval_return")
         self._logged = True  # --num_episodes is checked at rows of metrics, and at a resume.
         self._best_merit = self._best_so_far() if saved else -math.inf
-        self._digests = {"code": code_digest(run, config), "models": parts.models_digest}
-        manifest = folder.read_manifest() if saved else {}
-        self._own = {name: manifest.get(name, now) for name, now in self._digests.items()}
-        self._own["networks"] = sorted(networks)
         if not saved:
-            files.remove(folder.best)  # An earlier run's, which never reached a checkpoint.
+            files.remove(folder.best)  # From a start that never reached a checkpoint.
             self._record()
         if run.progress:
             print(f"Training on {device()}.", file=sys.stderr)
         self._progress = Progress(run, folder, self.agent.spec.players, saved, started)
-        cleanup.callback(self._progress.close)
 
     @property
     def env_steps(self) -> int:
@@ -76,11 +79,13 @@ class TrainingLoop:
     def learn(self, budget: int, listener: Listener, finish: bool) -> dict[str, Any]:
         """Runs until `budget` steps in all, and saves. `finish` exports, and gives the summary."""
         self._run = dataclasses.replace(self._run, num_env_steps=budget)
-        self._listener, self._told_to_stop = listener, False
-        if self._goes_on():
-            self._check_schedule()
-            self._note_other_code()
+        self._listener, self.told_to_stop = listener, False
+        self._run = self._label.begin(self._run, self.env_steps, trains := self._goes_on())
+        if trains:
+            self._note_schedule()
             self._record()
+        elif self._checkpoint:  # Nothing is trained, so the policy must be the one that was.
+            self._parts.networks.check(self._folder, self._checkpoint, with_policy=True)
         with self._progress.running(budget):
             with StopRequest() as stop:
                 while not stop.signals and self._goes_on():
@@ -93,15 +98,16 @@ class TrainingLoop:
                     f"Stopped by {stop.signals[0]} at step {self.env_steps}, with a checkpoint. "
                     f"The same command with --root_dir={self._folder.root} resumes."
                 )
-            if self._told_to_stop:
+            if self.told_to_stop:
                 self._run = dataclasses.replace(self._run, num_env_steps=self.env_steps)
             self._progress.close_bar()
             summary = self._finish() if finish else {}
-        self._record()  # After the summary, so that new scoring flags never stand by an old score.
+        if trains or finish:
+            self._record()  # After the summary, so that no new scoring flag stands by an old score.
         return summary
 
     def _goes_on(self) -> bool:
-        stopped = self._told_to_stop or self._stopped_by()
+        stopped = self.told_to_stop or self._stopped_by()
         return self.env_steps < self._run.num_env_steps and not stopped
 
     def _stopped_by(self) -> dict[str, str]:
@@ -134,14 +140,17 @@ class TrainingLoop:
         """The user's own error is the one to show, even if the checkpoint fails too."""
         try:
             yield
-        except Exception:
+        except Exception as failure:
             if is_sound() and self.env_steps > self.saved_steps:
                 try:
                     self._runner.settle()
                     self._listener = lambda *_: False
                     self._save()
-                    warn(f"The run failed. It has a checkpoint of step {self.env_steps}.")
+                    if not isinstance(failure, MaskAppeared):
+                        warn(f"The run failed. It has a checkpoint of step {self.env_steps}.")
                 except UserError as error:
+                    if isinstance(failure, MaskAppeared):  # The run would go on from an older one.
+                        raise
                     warn(f"The run failed, and so did its checkpoint. {error}")
             raise
 
@@ -173,10 +182,10 @@ class TrainingLoop:
             )
         self._progress.log_evaluation(score)
         self._latest_return = score["return_mean"]
-        if merit(score) > self._best_merit:
-            self._best_merit = merit(score)
+        if merit(score, agent.spec) > self._best_merit:
+            self._best_merit = merit(score, agent.spec)
             state = {"env_steps": self.env_steps, "merit": self._best_merit}
-            self._best.save(state, {AGENT: read_arrays(agent)}, keep=1)
+            self._best.save(state, self._weights(), keep=1)
         self._tell("evaluation", score)
 
     def _evaluating(self) -> contextlib.AbstractContextManager[None]:
@@ -184,56 +193,47 @@ class TrainingLoop:
         return self._runner.lending_environment() if borrows else contextlib.nullcontext()
 
     def _tell(self, kind: str, values: dict[str, Any]) -> None:
-        self._told_to_stop |= self._listener(kind, values)
+        self.told_to_stop |= self._listener(kind, values)
 
     def _save(self) -> None:
         if self.env_steps == self.saved_steps:
             return
         state = self._progress.state() | self._progress.profile(self._runner.seconds())
         state |= {} if self._latest_return is None else {"eval_return": self._latest_return}
-        archives = {AGENT: read_arrays(self.agent), TRAINING: self._runner.arrays()}
-        path = self._checkpoints.save(state, archives, self._run.keep_checkpoints)
-        self.saved_steps = self.env_steps
+        archives = self._weights() | {TRAINING: self._runner.arrays()}
+        path = self._checkpoints.save(state, archives, self._run.value_of("keep_checkpoints"))
+        self.saved_steps, self._checkpoint = self.env_steps, path
         self._tell("checkpoint", {"path": path})
 
+    def _weights(self) -> dict[str, dict[str, Any]]:
+        return {AGENT: read_arrays(self.agent)} | self._parts.networks.archives()
+
     def _restore(self) -> dict[str, float]:
-        checkpoint = self._checkpoints.latest(set_damaged_aside=True)
+        checkpoint = self._checkpoint = self._checkpoints.latest(set_damaged_aside=True)
         if checkpoint is None:
             if self._run.init_from:
-                source = loading.saved_agent(Path(self._run.init_from))
+                source = starting_point(self._run.init_from).checkpoint
                 loading.restore_agent(self.agent, source, weights_only=True)
             self._runner.start(self._seed("collect"))
             return {}
         if trained := run_folder.read_spec(self._folder):
             require_same_spaces(self.agent.spec, trained, self._run.env_name)
         loading.restore_agent(self.agent, checkpoint)
+        self._parts.networks.check(self._folder, checkpoint, with_policy=False)
         state = read_state(checkpoint)
         with opened(checkpoint / TRAINING) as saved:
             self._runner.start(self._seed("collect"), int(state["env_steps"]), saved)
         return state
 
-    def _note_other_code(self) -> None:
-        """A run that goes on with other code is like neither the old code's runs nor the new's."""
-        for name, now in self._digests.items():
-            if str(self._own[name]).split("+")[-1] != str(now):
-                warn(f"{self._folder.root} resumes with other {name} than it was trained with.")
-                self._own[name] = f"{self._own[name]}+{now}"
-
     def _record(self) -> None:
-        run_folder.record(self._folder, self._run, self.agent.config, self.agent.spec, self._own)
+        self._label.write(self._run, self.agent.spec)
 
-    def _check_schedule(self) -> None:
+    def _note_schedule(self) -> None:
         config = self.agent.config
-        if not isinstance(config, ScheduleConfig) or not (ends := config.schedule_ends()):
-            return
-        stalls = any(value == 0 for name, value in ends.items() if "learning_rate" in name)
-        if self._run.num_env_steps > (config.schedule_steps or 0) and (self.env_steps or stalls):
+        ends = config.schedule_ends() if isinstance(config, ScheduleConfig) else {}
+        if ends and self.env_steps and self._run.num_env_steps > config.schedule_steps:
             listed = " ".join(f"--{name}={value:g}" for name, value in ends.items())
-            warn(
-                f"The schedule ends at --schedule_steps={config.schedule_steps}, before "
-                f"--num_env_steps={self._run.num_env_steps}. After that the run trains with "
-                f"{listed}{', and so learns nothing' * stalls}. Raise --schedule_steps to go on."
-            )
+            warn(f"After --schedule_steps={config.schedule_steps}, the run trains with {listed}.")
 
     def _check_trained(self) -> None:
         if not int(self.agent.train_steps):
@@ -254,9 +254,9 @@ class TrainingLoop:
     def _finish(self) -> dict[str, Any]:
         run, agent, evaluator = self._run, self.agent, self._parts.evaluator
         self._check_trained()
-        exported = self._current_export() or self._parts.exporter.write(
-            run, self._folder.saved_model
-        )
+        exporter, exported = self._parts.exporter, self._current_export()
+        if exported is None or not exporter.has_signatures_of(exported):
+            exported = exporter.write(run, self._folder.saved_model)
         seed = self._seed("final")
         with self._evaluating():
             score = evaluator.full_score(agent.policy, seed, run.final_eval_episodes, agent)
@@ -264,7 +264,7 @@ class TrainingLoop:
         summary = {
             "format_version": FORMAT_VERSION,
             "algorithm": agent.config.algorithm,
-            "env": hide_secrets(run.env_name),
+            "env": without_secrets(run.env_name),
             "seed": run.seed,
             **self._progress.state(),
             **({"stopped_by": stops} if (stops := self._stopped_by()) else {}),
@@ -275,6 +275,7 @@ class TrainingLoop:
             "saved_model": exported.relative_to(self._folder.root).as_posix(),
             **provenance(),
         }
+        exporter.describe(run, exported)  # One that is kept names the evaluation's settings too.
         files.write_json(self._folder.summary, summary)
         return summary
 

@@ -1,6 +1,7 @@
 """Starts TensorFlow. Only a process that is ours has its settings changed."""
 
 import contextlib
+import functools
 import gc
 import importlib
 import logging
@@ -10,6 +11,7 @@ import random
 import sys
 import tempfile
 from collections.abc import Iterator
+from typing import Any
 
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.machine import usable_cores
@@ -51,7 +53,7 @@ def start_tensorflow(
     _require_backend(keras.backend.backend())
     # A caller that has used the GPU, or has set a limit on its memory, keeps its own choice.
     with contextlib.suppress(RuntimeError, ValueError):
-        for gpu in tf.config.list_physical_devices("GPU"):
+        for gpu in _gpus():
             tf.config.experimental.set_memory_growth(gpu, True)
     if _process_is_ours:
         tf.get_logger().setLevel(logging.ERROR)
@@ -86,6 +88,14 @@ def silenced() -> Iterator[None]:
             sys.stderr.flush()
             os.dup2(original, 2)
             os.close(original)
+
+
+@functools.cache
+def _gpus() -> list[Any]:
+    import tensorflow as tf
+
+    with silenced():  # Without a GPU, some of CUDA's libraries print an error.
+        return tf.config.list_physical_devices("GPU")
 
 
 def _require_backend(backend: str) -> None:

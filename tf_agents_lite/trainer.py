@@ -8,11 +8,10 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from tf_agents_lite import files
-from tf_agents_lite.errors import Interrupted, UserError
+from tf_agents_lite.errors import Interrupted, UserError, heeding_masks
 from tf_agents_lite.interface.config import AgentConfig
+from tf_agents_lite.runs import identity, resuming
 from tf_agents_lite.runs.limits import check_sizes
-from tf_agents_lite.runs.resuming import finished_summary, settled
 from tf_agents_lite.runs.run_folder import claimed
 from tf_agents_lite.runtime import start_tensorflow
 from tf_agents_lite.settings.folder import RunFolder
@@ -86,13 +85,8 @@ def train(
     started = time.perf_counter(), time.process_time()
     with claimed(run, config) as folder, contextlib.ExitStack() as cleanup:
         run, config = _prepared(folder, run, config, networks)
-        if summary := finished_summary(folder, run):
-            from tf_agents_lite.interface.randomness import OwnGenerators
-            from tf_agents_lite.runs.loading import load_run
-
-            with OwnGenerators():
-                agent = load_run(folder.root, False, networks or run.networks, run.imports)[1]
-            return TrainResult(folder.root, summary, agent)
+        if result := _finished(folder, run, config, networks):
+            return result
         training = _Training(folder, run, config, networks, callbacks, cleanup, started)
         return TrainResult(folder.root, training.learn(run.num_env_steps, True), training.agent)
 
@@ -116,7 +110,12 @@ class Trainer:
             self.run, self.config = prepared = _prepared(folder, run, config, networks)
             self._training = _Training(folder, *prepared, networks, callbacks, cleanup, started)
             self._finalizer = weakref.finalize(self, cleanup.pop_all().close)
-        self.root_dir, self.agent = folder.root, self._training.agent
+        self.root_dir, self._asked = folder.root, self.env_steps
+
+    @property
+    def agent(self) -> "Agent":
+        """The agent that is being trained."""
+        return self._training.agent
 
     @property
     def env_steps(self) -> int:
@@ -136,9 +135,13 @@ class Trainer:
                 f"This Trainer is closed. To resume, make a new one with root_dir={self.root_dir}."
             )
         budget = self.run.num_env_steps if steps is None else self.env_steps + int(steps)
+        # Each call ends with a whole rollout, and what that adds is no reason to refuse the next.
+        asked = budget if steps is None else min(self._asked, self.env_steps) + int(steps)
+        if budget > self.env_steps:
+            resuming.check_schedule(self.config, asked)
+        self._asked = asked
         with claimed(self.run, self.config) as folder:
-            saved = [int(path.name) for path in files.numbered(folder.checkpoints)]
-            if max(saved, default=0) != self._training.loop.saved_steps:
+            if resuming.saved_steps(folder) != self._training.loop.saved_steps:
                 raise UserError(
                     f"Another program or Trainer has changed {self.root_dir}. Make a new Trainer "
                     "to resume from it."
@@ -184,14 +187,33 @@ class _Training:
         if not all(map(callable, self._callbacks)):
             raise UserError("Each of the callbacks must be a function that takes an Event.")
         self._generators = OwnGenerators()
+        self._cleanup = cleanup.enter_context(contextlib.ExitStack())
+
+        def build(masked: frozenset[str]) -> None:
+            self._cleanup.close()
+            clocks = (time.perf_counter(), time.process_time()) if masked else started
+            self.loop = TrainingLoop(run, config, folder, models, self._cleanup, clocks, masked)
+
+        self._build = build
         with self._generators:
-            networks = user_networks(networks or run.networks)
-            self.loop = TrainingLoop(run, config, folder, networks, cleanup, started)
-        self.agent = self.loop.agent
+            models = user_networks(networks or run.networks)
+            heeding_masks(build)
+
+    @property
+    def agent(self) -> "Agent":
+        return self.loop.agent
 
     def learn(self, budget: int, finish: bool) -> dict[str, Any]:
+        """When a mask first appears, the loop saves, and is built anew with room for the mask."""
+
+        def attempt(masked: frozenset[str]) -> dict[str, Any]:
+            until = self.loop.env_steps if masked and self.loop.told_to_stop else budget
+            if masked:
+                self._build(masked | self.agent.spec.masked)
+            return self.loop.learn(until, self._tell, finish)
+
         with self._generators:
-            return self.loop.learn(budget, self._tell, finish)
+            return heeding_masks(attempt)
 
     def _tell(self, kind: Any, values: dict[str, Any]) -> bool:
         event = Event(kind, self.loop.env_steps, values, self.agent)
@@ -206,7 +228,37 @@ def _prepared(
     if networks and run.networks:
         raise UserError("Give the networks once: as an argument, or by name in the RunConfig.")
     check_sizes(run, config)
-    run, config = settled(folder, run, config, bool(networks))
     start_tensorflow(run.threads, config.default_threads(), 1 + run.overlap_updates)
     import_modules(run.imports)
-    return run, config
+    return resuming.settled(folder, run, config, bool(networks))
+
+
+def _finished(
+    folder: RunFolder, run: RunConfig, config: AgentConfig, networks: "UserNetworks | None"
+) -> TrainResult | None:
+    """The folder's result, if this call would add nothing to it."""
+    from tf_agents_lite.interface.randomness import OwnGenerators
+    from tf_agents_lite.runs.loading import load_run
+
+    now = identity.of_command(run, config)
+    try:
+        summary = resuming.finished_summary(folder, run, config, now)
+    except UserError:
+        if networks or run.networks:  # A changed network is the plainer cause.
+            with OwnGenerators():
+                load_run(folder.root, False, networks or run.networks, run.imports)
+        raise
+    if summary is None:
+        if run.num_env_steps > resuming.saved_steps(folder):
+            resuming.check_schedule(config, run.num_env_steps)
+        return None
+    renamed = identity.stored_flags(folder).get("name", identity.NONE) != (
+        run.name or identity.NONE
+    )
+    exported = (folder.root / summary.get("saved_model", "")) / "saved_model.pb"
+    if renamed or not exported.exists() or resuming.scores_again(folder, config, now):
+        return None
+    with OwnGenerators():
+        loaded = load_run(folder.root, False, networks or run.networks, run.imports)
+    resuming.finished_summary(folder, run, config, loaded.networks.identity())
+    return TrainResult(folder.root, summary, loaded.agent)

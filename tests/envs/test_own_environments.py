@@ -63,10 +63,10 @@ def test_refusals(tmp_path, flags, said):
         train(tmp_path, PLAIN, flags)
 
 
-def test_a_score_is_not_scaled_by_a_reward_wrapper(tmp_path, capsys):
+def test_a_score_is_not_scaled_by_a_reward_wrapper(tmp_path):
     flags = '--env_kwargs={"legs":{"pay":7}}', wrappers("gymnasium.wrappers:NormalizeReward")
     assert train(tmp_path, PLAIN, *flags).summary["eval"]["return_mean"] == pytest.approx(14)
-    assert "NormalizeReward scales the returns" in capsys.readouterr().err
+    assert metrics_of(tmp_path)[0]["train/return_mean"] == 14
 
 
 @pytest.mark.parametrize("env", ["lbforaging:Foraging-8x8-2p-1f-v3", "rware:rware-tiny-2ag-v2"])

@@ -10,7 +10,7 @@ from tests.runs.test_folder_is_the_truth import PLAIN
 from tests.support import QUICK, run, train
 from tf_agents_lite import UserError
 from tf_agents_lite.cli.report import report
-from tf_agents_lite.settings.secrets import hide_secrets, without_secrets
+from tf_agents_lite.settings.secrets import without_secrets
 
 
 @pytest.mark.parametrize(
@@ -18,6 +18,7 @@ from tf_agents_lite.settings.secrets import hide_secrets, without_secrets
     [
         {"password": "hunter2"},
         {"db": {"apiKey": "hunter2"}},
+        {"api_keys": ["first]", "hunter2"]},
         {"HF_TOKEN": "hunter2"},
         {"credentials": {"login": ["hunter2"]}},
         {"url": "postgres://me:hunter2@host/db"},
@@ -29,7 +30,8 @@ from tf_agents_lite.settings.secrets import hide_secrets, without_secrets
 )
 def test_secrets_are_hidden(value):
     assert "hunter2" not in str(without_secrets(value))
-    assert "hunter2" not in hide_secrets(f"--flag={json.dumps(value)}") or "credentials" in value
+    assert "hunter2" not in without_secrets(f"--flag={json.dumps(value)}")
+    assert "hunter2" not in without_secrets(f"No such world: {value!r}")
 
 
 @pytest.mark.parametrize(

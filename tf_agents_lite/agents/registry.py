@@ -121,7 +121,7 @@ def check_env(config: AgentConfig, spec: EnvSpec) -> None:
             for name, cls in algorithms().items()
             if name != config.algorithm and _serves(cls(), spec)
         ]
-        hint = f"Algorithms that do: {', '.join(able)}." if able else ""
+        hint = f" Algorithms that do: {', '.join(able)}." if able else ""
         raise UserError(
             f"{config.algorithm} does not support this environment: {error}{hint}"
         ) from None

@@ -1,14 +1,16 @@
 """The interface between the runners and every kind of stored experience."""
 
 import abc
+import itertools
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import optree
 
 from tf_agents_lite.interface.archive import Archive
+from tf_agents_lite.interface.spaces import ACTION_MASK
 from tf_agents_lite.interface.steps import Steps
 
 
@@ -54,7 +56,8 @@ class Buffer(abc.ABC):
         """Everything that `restore` needs. Large arrays are views, not copies."""
         return {"random_state": np.array(json.dumps(self._rng.bit_generator.state))}
 
-    def restore(self, saved: Archive) -> None:
+    def restore(self, saved: Archive, unmasked: Collection[str] = ()) -> None:
+        """The `unmasked` agents had no action mask yet, so all their saved choices were legal."""
         self._rng.bit_generator.state = json.loads(str(saved["random_state"]))
 
     def close(self) -> None:  # noqa: B027
@@ -67,3 +70,19 @@ def stacked(nests: Sequence[Any]) -> Any:
     if len(nests) == 1:
         return structure.unflatten([leaf[None] for leaf in leaves])
     return structure.unflatten(map(np.array, zip(*map(optree.tree_leaves, nests), strict=True)))
+
+
+def unsaved_masks(example: Any, unmasked: Collection[str]) -> list[bool]:
+    """For each leaf, whether it is the mask of one of these agents."""
+    paths = optree.tree_paths(example)
+    return [x[-1] == ACTION_MASK and any(agent in x[:-1] for agent in unmasked) for x in paths]
+
+
+def restored(example: Any, unmasked: Collection[str], saved: Archive) -> Any:
+    """Steps in the form of the example, from their numbered leaves."""
+    leaves, structure = optree.tree_flatten(example)
+    numbers, rows = itertools.count(), saved["0"].shape[: example.reward.ndim - 1]
+    return structure.unflatten(
+        np.ones((*rows, leaf.shape[-1]), leaf.dtype) if unsaved else saved[str(next(numbers))]
+        for leaf, unsaved in zip(leaves, unsaved_masks(example, unmasked), strict=True)
+    )

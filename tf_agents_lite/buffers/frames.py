@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from tf_agents_lite.interface.archive import Archive
-from tf_agents_lite.interface.spaces import channels_first
+from tf_agents_lite.interface.spaces import is_shortest_first
 
 _NO_FRAME = 0  # What the rows of a new replay refer to.
 _BOOKKEEPING_BYTES = 160  # A digest and its dict entry.
@@ -21,7 +21,7 @@ class FramePool:
 
     def __init__(self, shape: tuple[int, ...]) -> None:
         self._shape = shape
-        self._planes_last = len(shape) == 3 and not channels_first(shape)
+        self._planes_last = len(shape) == 3 and not is_shortest_first(shape)
         self.planes = 1 if len(shape) == 2 else shape[-1 if self._planes_last else 0]
         self._frames = np.zeros((1024, math.prod(shape) // self.planes), np.uint8)
         self._users = np.zeros(len(self._frames), np.int64)

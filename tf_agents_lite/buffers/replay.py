@@ -1,12 +1,12 @@
 """Replay buffers for off-policy agents: uniform, and prioritised."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 import optree
 
-from tf_agents_lite.buffers.buffer import Buffer, Rollout
+from tf_agents_lite.buffers.buffer import Buffer, Rollout, unsaved_masks
 from tf_agents_lite.buffers.priorities import Priorities
 from tf_agents_lite.buffers.ring import Ring
 from tf_agents_lite.interface.archive import Archive, prefixed
@@ -60,9 +60,9 @@ class Replay(Buffer):
     def arrays(self) -> dict[str, np.ndarray]:
         return super().arrays() | prefixed("replay", self.ring.arrays())
 
-    def restore(self, saved: Archive) -> None:
-        super().restore(saved)
-        self.ring.restore(saved.under("replay"))
+    def restore(self, saved: Archive, unmasked: Collection[str] = ()) -> None:
+        super().restore(saved, unmasked)
+        self.ring.restore(saved.under("replay"), unsaved_masks(self.example, unmasked))
 
     def _transitions(self, steps: Steps) -> Batch:
         """A row for each step in which anyone acted."""
@@ -107,8 +107,8 @@ class PrioritizedReplay(Replay):
     def arrays(self) -> dict[str, np.ndarray]:
         return super().arrays() | prefixed("priorities", self.priorities.arrays())
 
-    def restore(self, saved: Archive) -> None:
-        super().restore(saved)
+    def restore(self, saved: Archive, unmasked: Collection[str] = ()) -> None:
+        super().restore(saved, unmasked)
         self.priorities.restore(saved.under("priorities"))
 
 

@@ -1,5 +1,6 @@
 """A ring of transitions in one preallocated array."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -69,9 +70,17 @@ class Ring:
             arrays |= prefixed(f"frames{index}", pool.arrays())
         return arrays
 
-    def restore(self, saved: Archive) -> None:
+    def restore(self, saved: Archive, unsaved: Sequence[bool] = ()) -> None:
+        """The leaves that are marked in `unsaved` are filled with ones."""
         self.added = int(saved["added"])
-        saved.read_into("records", self._filled_bytes())
+        if any(unsaved):
+            kept = [name for name, new in zip(self._names, unsaved, strict=True) if not new]
+            form = np.dtype([(name, self._records.dtype[name]) for name in kept], align=True)
+            saved.read_into("records", (records := np.zeros(len(self), form)).view(np.uint8))
+            for name, column in zip(self._names, self._columns, strict=True):
+                column[: len(self)] = records[name] if name in kept else 1
+        else:
+            saved.read_into("records", self._filled_bytes())
         for index, pool in enumerate(self._distinct_pools):
             pool.restore(saved.under(f"frames{index}"))
 

@@ -19,6 +19,7 @@ class RoundBuffer(Buffer):
     ) -> None:
         super().__init__(seed)
         self._config, self._spec, self._store = config, spec, store
+        self._kept = config.value_of("keep_rounds")
         self._columns = checked(to_columns(spec, example))
         self.example = self._batch(np.zeros(1, int), True)
         batches = -(-_DECISIONS_A_HAND * config.num_envs // config.batch_size)
@@ -31,7 +32,7 @@ class RoundBuffer(Buffer):
             self._store.write(*key, to_columns(self._spec, rollout.steps))
         if (columns := self._store.read_rank(*key)) is None:
             raise UserError("The trajectory store lacks round {} of actor {}.".format(*key))
-        self._store.keep(min(rollout.round + 1 - config.keep_rounds, rollout.oldest_awaited))
+        self._store.keep(min(rollout.round + 1 - self._kept, rollout.oldest_awaited))
         self._columns, count = columns, len(columns["action"])
         for _ in range(config.passes if count else 0):
             # Of like sizes, so that no update rests on a small remainder.

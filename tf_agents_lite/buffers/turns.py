@@ -4,10 +4,12 @@ A player's step goes from one of its moves to its next, and earns all that it go
 players' games are laid end to end, and cut into unrolls of one size.
 """
 
+from collections.abc import Collection
+
 import numpy as np
 import optree
 
-from tf_agents_lite.buffers.buffer import Rollout
+from tf_agents_lite.buffers.buffer import Rollout, restored
 from tf_agents_lite.buffers.unrolls import UnrollBuffer
 from tf_agents_lite.interface.archive import Archive
 from tf_agents_lite.interface.config import UnrollConfig
@@ -37,10 +39,9 @@ class TurnBuffer(UnrollBuffer):
         waiting = enumerate(optree.tree_leaves(self._waiting))
         return super().arrays() | {f"waiting/{n}": leaf for n, leaf in waiting}
 
-    def restore(self, saved: Archive) -> None:
-        super().restore(saved)
-        structure = optree.tree_structure(self._waiting)
-        self._waiting = structure.unflatten(saved[f"waiting/{n}"] for n in range(len(structure)))
+    def restore(self, saved: Archive, unmasked: Collection[str] = ()) -> None:
+        super().restore(saved, unmasked)
+        self._waiting = restored(self._waiting, unmasked, saved.under("waiting"))
 
     def _unroll(self, rows: Steps) -> Steps:
         """The first rows as [T, B, ...], so that each column is a stretch of them."""
@@ -54,18 +55,22 @@ def moves_of(steps: Steps) -> Steps:
     table, seat, time = np.nonzero(steps.active.transpose(1, 2, 0))
     last = np.append((np.diff(table) != 0) | (np.diff(seat) != 0), True)
     first, successor = np.roll(last, 1), np.arange(len(time)) + ~last
+    # A player who was cut off by a time limit is shown its final view in a later step.
+    cut = steps.last & ~steps.terminal
+    bootstraps = last & cut.any(0)[table, seat]
+    following = np.where(bootstraps, cut.argmax(0)[table, seat], time[successor])
     earned = np.concatenate([np.zeros_like(steps.reward[:1]), steps.reward]).cumsum(0)
     until = np.where(last, len(steps.reward), time[successor])
     reward = earned[until, table, seat] - earned[time, table, seat]
-    seen = {k: x[time, table] for k, x in steps.observation[SOLE_AGENT].items() if k != HIDDEN}
+    seen = {name: x for name, x in steps.observation[SOLE_AGENT].items() if name != HIDDEN}
     return Steps(
-        observation={SOLE_AGENT: seen},
+        observation={SOLE_AGENT: {name: x[time, table] for name, x in seen.items()}},
         active=np.ones((len(time), 1), bool),
         first=first[:, None],
-        next_observation={SOLE_AGENT: {name: leaf[successor] for name, leaf in seen.items()}},
+        next_observation={SOLE_AGENT: {name: x[following, table] for name, x in seen.items()}},
         reward=reward[:, None],
         last=last[:, None],
-        terminal=last[:, None],
+        terminal=(last & ~bootstraps)[:, None],
         episode_over=last,
         measures={},
         extras=optree.tree_map(lambda x: x[time, table], steps.extras),

@@ -1,9 +1,11 @@
 """Whole unrolls, for an on-policy agent."""
 
+from collections.abc import Collection
+
 import numpy as np
 import optree
 
-from tf_agents_lite.buffers.buffer import Buffer, Rollout, stacked
+from tf_agents_lite.buffers.buffer import Buffer, Rollout, restored, stacked
 from tf_agents_lite.interface.archive import Archive
 from tf_agents_lite.interface.config import UnrollConfig
 from tf_agents_lite.interface.steps import Steps
@@ -16,7 +18,7 @@ class UnrollBuffer(Buffer):
         super().__init__(seed)
         self._ring_size, self._uses = config.ring
         self._delay = -(-config.policy_lag // self._uses)
-        self.example, self._structure = example, optree.tree_structure(example)
+        self.example = example
         self.most_at_once = 1 + self._ring_size * (self._uses - 1)
         self._due: list[Steps] = []
         # The ring, then the queue. Each unroll has the update count of the weights that made it.
@@ -57,8 +59,8 @@ class UnrollBuffer(Buffer):
             arrays |= {f"{index}/{n}": leaf for n, leaf in enumerate(optree.tree_leaves(steps))}
         return super().arrays() | arrays
 
-    def restore(self, saved: Archive) -> None:
-        super().restore(saved)
+    def restore(self, saved: Archive, unmasked: Collection[str] = ()) -> None:
+        super().restore(saved, unmasked)
         for index, lag in enumerate(saved["lags"]):
-            leaves = [saved[f"{index}/{n}"] for n in range(self._structure.num_leaves)]
-            self._held.append((self._updates - int(lag), self._structure.unflatten(leaves)))
+            steps = restored(self.example, unmasked, saved.under(str(index)))
+            self._held.append((self._updates - int(lag), steps))

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from tf_agents_lite.cli.flags import binary, parse_options, split_own
 from tf_agents_lite.errors import Interrupted, UserError
-from tf_agents_lite.machine import usable_cores
+from tf_agents_lite.machine import free_memory, usable_cores
 from tf_agents_lite.reports.inputs.published import all_published
 from tf_agents_lite.reports.inputs.suites import Suite, all_suites, find_suite
 from tf_agents_lite.reproduce.job import Job, Outcome
@@ -131,7 +131,10 @@ def _run_and_report(
 
 def _run(jobs: list[Job], at_once: int, options: ReproduceOptions) -> dict[Job, Outcome]:
     if not options.scheduler:
-        return run_jobs(jobs, at_once, options.progress)
+        # A replay buffer takes its memory as it fills, so each run would find all of it free.
+        share = free_memory() // min(at_once, len(jobs))
+        sharing = [dataclasses.replace(job, memory=share) for job in jobs]
+        return run_jobs(sharing, at_once, options.progress)
     from tf_agents_lite.cluster import connected
     from tf_agents_lite.reproduce.remote import run_on_cluster
 

@@ -8,6 +8,7 @@ from a file. Later flags override earlier ones. The algorithms and the presets
 are listed at the end. The defaults shown are the algorithm's, not a preset's.
 """
 
+import math
 import sys
 from typing import Any
 
@@ -50,10 +51,12 @@ def main() -> None:
 def _headline(score: dict[str, Any], random: dict[str, Any]) -> str:
     if "nash_conv" in score:
         return f"NashConv {score['nash_conv']:.4g} (a random policy: {random['nash_conv']:.4g})"
-    if "wins" in (match := score.get("against", {}).get("random", {})):
+    # Only where the players' payoffs have a constant sum does the return of self-play say nothing.
+    constant = math.isclose(score["return_mean"], random["return_mean"], abs_tol=1e-6)
+    if constant and "wins" in (match := score.get("against", {}).get("random", {})):
         shares = (f"{match[outcome]:.1%} {outcome}" for outcome in ("wins", "draws", "losses"))
         return f"Against a random player: {', '.join(shares)}"
-    if "against" in score:
+    if constant and "against" in score:
         won = (f"{x['big_blinds_per_hand']:+.3g} from {k}" for k, x in score["against"].items())
         return f"Won, in big blinds a hand, {', '.join(won)}"
     cut = f", of which {score['episodes_cut']} were cut" if "episodes_cut" in score else ""

@@ -1,6 +1,7 @@
 """The batched protocol."""
 
 import abc
+import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from tf_agents_lite.errors import UserError
 from tf_agents_lite.interface.episodes import RESERVED_MEASURES
 from tf_agents_lite.interface.spaces import Leaves
 from tf_agents_lite.interface.specs import EnvSpec
-from tf_agents_lite.interface.steps import ByAgent, Outcome, TimeStep
+from tf_agents_lite.interface.steps import STANDING, ByAgent, Outcome, TimeStep
 
 # Asks a policy for its greedy `Decision` on arrays: `query(agent, inputs, state=None)`.
 Query = Callable[..., Any]
@@ -28,6 +29,7 @@ class Environment:
     wrappers: Sequence[Any] = ()  # The first copy of a Python environment, layer by layer.
     gives_info = False
     info_keys: Sequence[str] = ()
+    standing = False  # Whether each step also has the measures that an episode's end would give.
 
     def measure_info(self, keys: Sequence[str]) -> None:
         """Makes the values of these keys of `info`, at each episode's end, measures."""
@@ -69,6 +71,13 @@ class HostEnvironment(Environment, abc.ABC):
     @abc.abstractmethod
     def step(self, action: ByAgent) -> tuple[Outcome, TimeStep]: ...
 
+    def arrays(self) -> dict[str, np.ndarray]:
+        """What it carries from one episode to the next, for a checkpoint."""
+        return {}
+
+    def restore(self, saved: Mapping[str, np.ndarray]) -> None:
+        """Takes back `arrays`, which an older checkpoint may lack."""
+
     def info_measures(
         self, over: np.ndarray, infos_of: Callable[[int], Sequence[Mapping[str, Any]]]
     ) -> Leaves:
@@ -90,8 +99,19 @@ class HostEnvironment(Environment, abc.ABC):
                         "only finite numbers."
                     )
                 column[copy] = np.mean(values)
+        for key in self.info_keys if self.standing else ():
+            so_far = [_mean_so_far(key, infos_of(copy)) for copy in range(self.copies)]
+            measures[STANDING + key] = np.array(so_far)
         return measures
 
     def render(self) -> np.ndarray:
         """The first copy, as RGB."""
         raise UserError("This environment cannot be rendered, so no video can be recorded.")
+
+
+def _mean_so_far(key: str, infos: Sequence[Mapping[str, Any]]) -> float:
+    """NaN where the key is not a number yet."""
+    with contextlib.suppress(UserError):
+        if values := [one_number(info[key], key) for info in infos if key in info]:
+            return sum(values) / len(values)
+    return np.nan

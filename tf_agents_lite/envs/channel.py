@@ -33,6 +33,7 @@ class _Channel(Environment):
     def __init__(self, inner: Any, symbols: int, fault: str = "") -> None:
         self._inner, self._symbols, self._fault = inner, symbols, fault
         self.frames_per_second, self.wrappers = inner.frames_per_second, inner.wrappers
+        self.info_keys = inner.info_keys
         self._speakers = inner.speakers or inner.spec.names
         self._sources = {
             name: [index for index, speaker in enumerate(self._speakers) if speaker != name]
@@ -48,6 +49,14 @@ class _Channel(Environment):
     @copies.setter
     def copies(self, count: int) -> None:
         self._inner.copies = count
+
+    @property
+    def standing(self) -> bool:
+        return self._inner.standing
+
+    @standing.setter
+    def standing(self, wanted: bool) -> None:
+        self._inner.standing = wanted
 
     def variants(self) -> dict[str, Environment]:
         faults = ("cut", "scrambled")

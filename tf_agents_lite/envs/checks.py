@@ -20,8 +20,9 @@ class Checked(gymnasium.Wrapper):
         super().__init__(env)
         self._layout = SpaceLayout(env.observation_space, OBSERVATION)
 
-    def reset(self, **arguments: Any) -> Any:
-        result = call(self.env, "reset", **arguments)
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        # A vector that resets only some of its copies passes them {}.
+        result = call(self.env, "reset", seed=seed, options=options or None)
         self._layout.check(result[0], "the environment's reset")
         return result
 

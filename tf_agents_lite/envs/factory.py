@@ -12,12 +12,20 @@ from tf_agents_lite.envs import builtin
 from tf_agents_lite.envs.aec_adapter import AECTables
 from tf_agents_lite.envs.base import Environment
 from tf_agents_lite.envs.channel import with_channel
-from tf_agents_lite.envs.gymnasium_adapter import GymnasiumEnvironment
-from tf_agents_lite.envs.makers import EnvRequest, check_arguments, families, layers_of, make_copy
+from tf_agents_lite.envs.makers import (
+    EnvRequest,
+    check_arguments,
+    families,
+    layers_of,
+    make_copy,
+    pettingzoo_form,
+)
 from tf_agents_lite.envs.parallel_adapter import ParallelEnvironment
+from tf_agents_lite.envs.reported import reported
 from tf_agents_lite.envs.tuple_team import TupleTeam, is_team
-from tf_agents_lite.envs.vectors import vectorize
+from tf_agents_lite.envs.vectors import adopt, vectorize
 from tf_agents_lite.errors import UserError
+from tf_agents_lite.interface.specs import Reading
 from tf_agents_lite.settings.presets import nearest
 from tf_agents_lite.settings.secrets import with_variables
 
@@ -31,7 +39,10 @@ def make_env(request: EnvRequest) -> Environment:
     if request.info_keys:
         env.measure_info(request.info_keys)
     symbols = env.channel_size if request.channel_size is None else request.channel_size
-    return with_channel(env, symbols) if symbols else env
+    env = with_channel(env, symbols) if symbols else env
+    if request.reading.early:
+        env.spec = Reading(early=True).of(env.spec)
+    return env
 
 
 def make_builtin(
@@ -50,7 +61,7 @@ def make_builtin(
 def _make_plain(request: EnvRequest) -> Environment:
     family, slash, member = request.name.partition("/")
     family = _FAMILY_ALIASES.get(family, family)
-    if slash and family in families():
+    if slash and family in families() and not pettingzoo_form(request.name):
         if request.wrappers:
             raise UserError(
                 f"--wrappers is for Gymnasium and PettingZoo, and {request.name} is built in."
@@ -68,13 +79,13 @@ def _make_plain(request: EnvRequest) -> Environment:
     env.frames_per_second = (
         getattr(first, "metadata", {}).get("render_fps") or env.frames_per_second
     )
-    env.wrappers = list(layers_of(first))
+    env.wrappers = env.wrappers or list(layers_of(first))
     return env
 
 
 def _adapted(first: Any, request: EnvRequest) -> Environment:
     if isinstance(first, gymnasium.vector.VectorEnv):
-        return GymnasiumEnvironment(first, first.spec.max_episode_steps if first.spec else None)
+        return adopt(first, request)
     if request.is_object and (request.copies > 1 or request.vectorization != "sync"):
         raise UserError(
             "env is one environment object, so it needs num_envs=1 and no vectorization. For "
@@ -92,9 +103,9 @@ def _adapted(first: Any, request: EnvRequest) -> Environment:
         )
     if request.vectorization != "sync":
         raise UserError("An environment with several agents runs with --vectorization=sync only.")
-    envs = [first, *(make_copy(request) for _ in range(request.copies - 1))]
+    envs: list[Any] = [first, *(make_copy(request) for _ in range(request.copies - 1))]
     if isinstance(first, gymnasium.Env):
-        return ParallelEnvironment(list(map(TupleTeam, envs)))
+        return ParallelEnvironment([TupleTeam(reported(x)) for x in envs], request.reading)
     if isinstance(first, pettingzoo.AECEnv):
-        return AECTables(envs)
-    return ParallelEnvironment(envs, request.with_state)
+        return AECTables(envs, request.reading)
+    return ParallelEnvironment(envs, request.reading, request.with_state)

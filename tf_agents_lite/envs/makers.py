@@ -1,15 +1,19 @@
 """Makes one copy of a Python environment, with its wrappers. A subprocess needs no TensorFlow."""
 
 import dataclasses
+import importlib.util
 import inspect
 import pkgutil
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import gymnasium
+from gymnasium.wrappers import TimeLimit
 
 from tf_agents_lite.envs import builtin
 from tf_agents_lite.errors import UserError, missing_extra
+from tf_agents_lite.interface.specs import Reading
 from tf_agents_lite.settings.secrets import without_secrets
 from tf_agents_lite.settings.user_code import EXTRAS, import_module, import_name
 
@@ -27,7 +31,7 @@ class EnvRequest:
     imports: Sequence[str] = ()
     timeout_seconds: float | None = None
     with_state: bool = False
-    raw_rewards: bool = False  # A score is not scaled by a wrapper's running statistics.
+    reading: Reading = Reading()
     given: Any = None  # A function or an environment from Python, which `name` only describes.
 
     @property
@@ -46,12 +50,13 @@ def make_copy(request: EnvRequest) -> Any:
                 )
     for entry in request.wrappers:
         env = _wrapped(env, entry)
-    for wrapper in layers_of(env) if request.raw_rewards else ():
-        if "return_rms" in getattr(
-            wrapper, "__dict__", ()
-        ):  # At their first values, its statistics change nothing.
-            wrapper.update_running_mean = False
     return env
+
+
+def time_limit(env: gymnasium.Env) -> int | None:
+    """The shortest of the environment's time limits. An unregistered one has no `spec`."""
+    limits = [x._max_episode_steps for x in layers_of(env) if isinstance(x, TimeLimit)]
+    return min(limits, default=env.spec.max_episode_steps if env.spec else None)
 
 
 def layers_of(env: Any) -> Iterator[Any]:
@@ -95,6 +100,8 @@ def _make_bare(request: EnvRequest) -> Any:
 def _make_registered(request: EnvRequest, kwargs: dict[str, Any]) -> Any:
     for name in request.imports:  # They may register it, and this may be a new process.
         import_module(name, f"--imports={name}")
+    if form := pettingzoo_form(request.name):
+        return _make_in_pettingzoo(form, request, kwargs)
     try:
         if request.vectorization == "native":
             return gymnasium.make_vec(request.name, request.copies, "vector_entry_point", **kwargs)
@@ -108,10 +115,41 @@ def _make_registered(request: EnvRequest, kwargs: dict[str, Any]) -> Any:
         known = f" The built-in families are {', '.join(families())}." * ("/" in request.name)
         raise UserError(f"--env={request.name}: {error}{known}") from error
     except TypeError as error:
-        if any(f"unexpected keyword argument {name!r}" in str(error) for name in kwargs):
-            cause = str(error).partition(" was raised from")[0]
-            raise UserError(f"--env_kwargs does not fit {request.name}: {cause}") from error
+        _refuse_unknown_argument(error, request)
         raise
+
+
+def pettingzoo_form(name: str) -> str | None:
+    """`parallel` or `aec`, if this is an id of PettingZoo's registry and not of Gymnasium's."""
+    name = re.sub(r"_v(?=\d+$)", "-v", name.rpartition(":")[2])
+    if name in gymnasium.registry or not re.search(r"-v\d+$", name):
+        return None
+    if not importlib.util.find_spec("pettingzoo"):
+        if name.startswith(("butterfly/", "classic/", "sisl/")):
+            raise missing_extra("pettingzoo", "pettingzoo")
+        return None
+    pettingzoo = importlib.import_module("pettingzoo")
+    forms = (x for x in ("parallel", "aec") if name in getattr(pettingzoo, f"{x}_registry", ()))
+    return next(forms, None)
+
+
+def _make_in_pettingzoo(form: str, request: EnvRequest, kwargs: dict[str, Any]) -> Any:
+    import pettingzoo
+    from pettingzoo.env_registry.exceptions import PettingZooRegistryError
+
+    try:
+        return pettingzoo.make(form, request.name.rpartition(":")[2], **kwargs)
+    except (PettingZooRegistryError, ModuleNotFoundError) as error:
+        raise UserError(f"--env={request.name}: {error} {error.__cause__ or ''}".strip()) from error
+    except TypeError as error:
+        _refuse_unknown_argument(error, request)
+        raise
+
+
+def _refuse_unknown_argument(error: TypeError, request: EnvRequest) -> None:
+    if any(f"unexpected keyword argument {name!r}" in str(error) for name in request.kwargs):
+        cause = str(error).partition(" was raised from")[0]
+        raise UserError(f"--env_kwargs does not fit {request.name}: {cause}") from error
 
 
 def families() -> list[str]:

@@ -1,35 +1,39 @@
 """PettingZoo Parallel environments, whose agents may leave and join."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 
 from tf_agents_lite.envs.base import HostEnvironment
 from tf_agents_lite.envs.checks import call, one_number
-from tf_agents_lite.envs.pettingzoo_agents import PettingZooAgents
+from tf_agents_lite.envs.global_state import read_state, state_space
+from tf_agents_lite.envs.pettingzoo_agents import PettingZooAgents, is_set, put
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.interface.seeds import derive_seed
-from tf_agents_lite.interface.spaces import described, zeros
-from tf_agents_lite.interface.specs import HIDDEN, EnvSpec
+from tf_agents_lite.interface.spaces import zeros
+from tf_agents_lite.interface.specs import HIDDEN, EnvSpec, Reading
 from tf_agents_lite.interface.steps import ByAgent, Outcome, TimeStep
 
 
 class ParallelEnvironment(HostEnvironment):
-    """An absent agent observes zeros, and its action is dropped."""
+    """An absent agent observes zeros, and its action is dropped.
+
+    An agent is in play while it is in `agents` and is neither terminated nor truncated.
+    """
 
     gives_info = True
 
-    def __init__(self, envs: Sequence[Any], with_state: bool = False) -> None:
+    def __init__(self, envs: Sequence[Any], reading: Reading, with_state: bool = False) -> None:
         self._envs, self.copies = envs, len(envs)
-        self._agents = PettingZooAgents(envs[0], lambda: call(envs[0], "reset", seed=0)[1])
+        self._agents = PettingZooAgents(envs[0])
+        first, *others = self._agents.find_masks(call(envs[0], "reset", seed=0)[1], reading)
+        first = dataclasses.replace(first, hidden=state_space(envs[0]) if with_state else None)
         limit = getattr(envs[0].unwrapped, "max_cycles", None)
-        first, *others = self._agents.specs
-        first = dataclasses.replace(first, hidden=_state_space(envs[0]) if with_state else None)
         self.spec = EnvSpec((first, *others), max_episode_steps=limit)
         self._last_infos: dict[int, dict[Any, Any]] = {}
+        self._playing: dict[int, list[Any]] = {}
 
     def reset(self, seed: int, episodes: np.ndarray) -> TimeStep:
         self._seed, self.episodes = seed, episodes.copy()
@@ -42,24 +46,8 @@ class ParallelEnvironment(HostEnvironment):
         reward, over = self._flags().astype(np.float32), np.zeros(self.copies, bool)
         outcome = Outcome(self._blank(), reward, self._flags(), self._flags(), over, {})
         time_step = TimeStep(self._blank(), self._flags(), self._flags())
-        for copy, env in enumerate(self._envs):
-            acting = list(env.agents)
-            given = {key: self._agents.action(key, action[str(key)], copy) for key in acting}
-            seen, rewards, terminals, truncations, infos = call(env, "step", given)
-            _require_dicts(observations=seen, rewards=rewards, terminations=terminals)
-            for key in acting:
-                cell = copy, self._agents.index[key]
-                outcome.terminal[cell] = terminals.get(key, False)
-                ended = truncations.get(key, False) or key not in env.agents
-                outcome.last[cell] = outcome.terminal[cell] or ended
-            for key, earned in rewards.items():
-                outcome.reward[copy, self._agents.index[key]] = one_number(earned, "reward")
-            if self.info_keys:  # An agent that has left keeps its last one.
-                self._last_infos[copy] |= infos
-            self._write(outcome.next_observation, copy, seen, infos)
-            over[copy] = not env.agents
-            if not over[copy]:
-                self._present(copy, time_step, seen, infos, acting)
+        for copy in range(self.copies):
+            self._step_copy(copy, action, outcome, time_step)
         measures = self.info_measures(over, lambda copy: list(self._last_infos[copy].values()))
         for ended in np.flatnonzero(over).tolist():
             self.episodes[ended] += 1
@@ -75,30 +63,66 @@ class ParallelEnvironment(HostEnvironment):
             env.close()
 
     def _start(self, copy: int, time_step: TimeStep) -> None:
-        seed = derive_seed(self._seed, copy, self.episodes[copy])
-        seen, infos = call(self._envs[copy], "reset", seed=seed)
-        _require_dicts(observations=seen)
-        self._last_infos[copy] = {}
+        env, seed = self._envs[copy], derive_seed(self._seed, copy, self.episodes[copy])
+        seen, infos = call(env, "reset", seed=seed)
+        self._agents.require_by_agent(observations=seen)
+        self._last_infos[copy], self._playing[copy] = {}, self._agents.present(env)
+        if not self._playing[copy]:
+            raise UserError("The environment's `agents` is empty after a reset.")
         self._present(copy, time_step, seen, infos, before=[])
 
+    def _step_copy(self, copy: int, action: ByAgent, outcome: Outcome, following: TimeStep) -> None:
+        env, agents, acted = self._envs[copy], self._agents, self._playing[copy]
+        given = {key: agents.action(key, action[str(key)], copy) for key in env.agents}
+        seen, rewards, terminals, cuts, infos = call(env, "step", dict(given))
+        agents.require_by_agent(
+            observations=seen, rewards=rewards, terminations=terminals, truncations=cuts
+        )
+        listed = agents.present(env)
+        terminated = {key for key in terminals if is_set(terminals, key, "terminations")}
+        done = terminated | {key for key in cuts if is_set(cuts, key, "truncations")}
+        out = given.keys() - acted  # They are done, and were left in `agents`.
+        for key in out - done:
+            if key in listed and key in terminals:
+                raise _breach(key, "was done, stayed in `agents`, and is no longer done")
+        self._playing[copy] = playing = [x for x in listed if x not in done and x not in out]
+        outcome.episode_over[copy] = not playing
+        for key, earned in rewards.items():
+            outcome.reward[copy, agents.index[key]] = one_number(earned, "reward")
+        if self.info_keys:  # An agent that has left keeps its last one.
+            self._last_infos[copy] |= {x: agents.info(infos, x) for x in agents.index if x in infos}
+        self._present(copy, following, seen, infos, acted)
+        for key in acted:
+            if key not in rewards:
+                raise _breach(key, "acted, and is not in the step's rewards")
+            if key not in done and key not in playing:
+                raise _breach(key, "left `agents`, and is neither terminated nor truncated")
+            if key in done and key not in seen and key not in terminated:
+                raise _breach(key, "was truncated, and got no last observation to bootstrap from")
+            outcome.terminal[copy, agents.index[key]] = key in terminated
+            outcome.last[copy, agents.index[key]] = key in done
+        for name, leaves in following.observation.items():
+            put({k: x[copy] for k, x in leaves.items()}, outcome.next_observation[name], copy)
+        for key in done & seen.keys():
+            leaves = agents.read(key, seen[key], infos, live=False)
+            put(leaves, outcome.next_observation[str(key)], copy)
+        if not playing and not terminated.issuperset(acted):
+            self._write_state(outcome.next_observation, copy)
+
     def _present(self, copy: int, time_step: TimeStep, seen: Any, infos: Any, before: Any) -> None:
-        acting = self._envs[copy].agents
-        if unseen := [key for key in acting if key not in seen]:
-            raise UserError(
-                f"Agent {unseen[0]!r} is in the environment's `agents`, but the environment gave "
-                "it no observation."
-            )
-        self._write(time_step.observation, copy, {key: seen[key] for key in acting}, infos)
-        for key in acting:
+        for key in self._playing[copy]:
+            if key not in seen:
+                raise _breach(key, "is in `agents`, and the environment gave it no observation")
+            leaves = self._agents.read(key, seen[key], infos, live=True)
+            put(leaves, time_step.observation[str(key)], copy)
             time_step.active[copy, self._agents.index[key]] = True
             time_step.first[copy, self._agents.index[key]] = key not in before
+        if self._playing[copy]:
+            self._write_state(time_step.observation, copy)
 
-    def _write(self, observation: ByAgent, copy: int, seen: Any, infos: Any) -> None:
-        for key, value in seen.items():
-            if key in self._agents.index:
-                self._agents.write(key, value, infos.get(key, {}), observation[str(key)], copy)
+    def _write_state(self, observation: ByAgent, copy: int) -> None:
         if (first := self.spec.agents[0]).hidden is not None:
-            observation[first.name][HIDDEN][copy] = self._envs[copy].state()
+            observation[first.name][HIDDEN][copy] = read_state(self._envs[copy], first.hidden)
 
     def _blank(self) -> ByAgent:
         return {agent.name: zeros(agent.leaves, self.copies) for agent in self.spec}
@@ -107,20 +131,5 @@ class ParallelEnvironment(HostEnvironment):
         return np.zeros((self.copies, len(self.spec.agents)), bool)
 
 
-def _state_space(env: Any) -> spaces.Box | None:
-    call(env, "reset", seed=0)
-    try:
-        state = np.asarray(env.state())
-    except NotImplementedError:
-        return None
-    if state.dtype == np.uint8:
-        return spaces.Box(0, 255, state.shape, np.uint8)
-    return spaces.Box(-np.inf, np.inf, state.shape)
-
-
-def _require_dicts(**returned: Any) -> None:
-    for name, value in returned.items():
-        if not isinstance(value, Mapping):
-            raise UserError(
-                f"The environment gave {described(value)} as its {name}, and not a dict by agent."
-            )
+def _breach(key: Any, what: str) -> UserError:
+    return UserError(f"Agent {key!r} {what}. PettingZoo's Parallel API does not allow that.")

@@ -15,6 +15,7 @@ from gymnasium.vector import AsyncVectorEnv
 
 from tf_agents_lite.envs.checks import Checked
 from tf_agents_lite.envs.makers import EnvRequest, make_copy
+from tf_agents_lite.envs.reported import reported
 from tf_agents_lite.errors import UserError
 
 _CLOSE_SECONDS = 5
@@ -74,4 +75,4 @@ def _make_in_worker(request: EnvRequest) -> gymnasium.Env:
         os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # For one that uses a GPU.
         for number in (signal.SIGINT, signal.SIGTERM):  # The trainer decides when to stop.
             signal.signal(number, signal.SIG_IGN)
-    return Checked(make_copy(request))
+    return Checked(reported(make_copy(request)))

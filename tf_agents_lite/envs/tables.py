@@ -16,7 +16,8 @@ NOBODY = -1
 
 
 class Tables(HostEnvironment):
-    last_infos: list[list[Any]]  # With `gives_info`: those of each table's players who are out.
+    # By table: whether `view` has shown the final view of a player whom a time limit cut off.
+    cut_off: Any = np.False_
 
     @abc.abstractmethod
     def deal(self, rng: np.random.Generator) -> None:
@@ -30,12 +31,17 @@ class Tables(HostEnvironment):
     def play(self, tables: np.ndarray, action: Leaves) -> np.ndarray:
         """Makes the moves at these tables, and returns all tables' rewards, [B, seats]."""
 
+    def infos(self, table: int) -> list[Any]:
+        """With `gives_info`: the latest info of each player."""
+        return []
+
     def reset(self, seed: int, episodes: np.ndarray) -> TimeStep:
         self._seed, self.episodes = seed, episodes.copy()
         return self._new_hands()
 
     def step(self, action: ByAgent) -> tuple[Outcome, TimeStep]:
-        tables = np.flatnonzero(self._mover != NOBODY)
+        shown, cut_off = self._shown, self.cut_off
+        tables = np.flatnonzero((self._mover != NOBODY) & ~cut_off)
         self._refuse_illegal(tables, action[SOLE_AGENT])
         reward = self.play(tables, action[SOLE_AGENT]).astype(np.float32)
         time_step = self._look(first=False)
@@ -43,8 +49,9 @@ class Tables(HostEnvironment):
         self._open &= ~over
         self.episodes += over
         last = np.repeat(over[:, None], len(self.spec.seats), 1)
-        measures = self.info_measures(over, lambda table: self.last_infos[table])
-        outcome = Outcome({}, reward, last, last, over, measures)
+        cut = shown & cut_off[..., None]
+        measures = self.info_measures(over, self.infos)
+        outcome = Outcome({}, reward, last | cut, last & ~cut, over, measures)
         return outcome, time_step if self._open.any() else self._new_hands()
 
     def _new_hands(self) -> TimeStep:
@@ -54,7 +61,8 @@ class Tables(HostEnvironment):
 
     def _look(self, first: bool) -> TimeStep:
         self._mover, self._observation = self.view()
-        active = self._mover[:, None] == np.arange(len(self.spec.seats))
+        self._shown = self._mover[:, None] == np.arange(len(self.spec.seats))
+        active = self._shown & ~self.cut_off[..., None]
         return TimeStep({SOLE_AGENT: self._observation}, active, np.full(active.shape, first))
 
     def _refuse_illegal(self, tables: np.ndarray, action: Leaves) -> None:

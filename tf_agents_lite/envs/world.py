@@ -13,7 +13,7 @@ from tf_agents_lite.errors import UserError
 from tf_agents_lite.interface.randomness import Random
 from tf_agents_lite.interface.spaces import ACTION, OBSERVATION, Leaves
 from tf_agents_lite.interface.specs import AgentSpec, EnvSpec
-from tf_agents_lite.interface.steps import ByAgent, Outcome, TimeStep
+from tf_agents_lite.interface.steps import STANDING, ByAgent, Outcome, TimeStep
 
 State = dict[str, tf.Tensor]  # [B, ...] each. `step` counts the episode's steps so far.
 
@@ -63,6 +63,7 @@ class World(Environment, abc.ABC):
         measures = {name: tf.cast(value, tf.float32) for name, value in result.measures.items()}
         for name, value in self.final_measures(state).items():
             measures[name] = tf.where(over, tf.cast(value, tf.float32), 0.0)
+            measures |= {STANDING + name: tf.cast(value, tf.float32)} if self.standing else {}
         outcome = Outcome(
             next_observation=self.observe(state),
             reward=result.reward,

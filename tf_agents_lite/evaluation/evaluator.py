@@ -11,13 +11,23 @@ import numpy as np
 from tf_agents_lite.envs.base import Environment
 from tf_agents_lite.envs.factory import EnvRequest, make_env
 from tf_agents_lite.envs.world import World
+from tf_agents_lite.errors import MaskAppeared
 from tf_agents_lite.evaluation.baselines import CallingPolicy, RandomPolicy
 from tf_agents_lite.evaluation.inspection import Inspection
 from tf_agents_lite.interface.agent import Agent
-from tf_agents_lite.interface.episodes import CUT, LENGTH, Episodes, EpisodeTracker, join, summarize
+from tf_agents_lite.interface.episodes import (
+    CUT,
+    LENGTH,
+    Episodes,
+    EpisodeTracker,
+    join,
+    summarize,
+    together,
+)
 from tf_agents_lite.interface.policy import Policy
 from tf_agents_lite.interface.seeds import derive_seed
-from tf_agents_lite.interface.steps import Steps
+from tf_agents_lite.interface.specs import EnvSpec
+from tf_agents_lite.interface.steps import STANDING, Steps
 from tf_agents_lite.runners.collector import Collector, make_collector
 from tf_agents_lite.selfplay.matches import Match
 
@@ -44,7 +54,7 @@ class Evaluator:
         vectorization = "sync" if request.vectorization == "async" else request.vectorization
         self._copies, self._longest, self._borrowed = copies, longest, borrowed
         self._request = dataclasses.replace(
-            request, copies=copies or _HOST_COPIES, vectorization=vectorization, raw_rewards=True
+            request, copies=copies or _HOST_COPIES, vectorization=vectorization
         )
         compile = "eager" if eager else "graph"  # Too few calls to repay XLA's compiling.
         self._collector = functools.cache(
@@ -78,9 +88,9 @@ class Evaluator:
         totals = self.play(policy, seed, episodes, self.env, inspection).totals
         summary = {"mode": str(policy.eval_mode), **summarize(totals, self.env.spec.players)}
         summary |= self.env.distributions(totals) if distributions else {}
-        summary |= inspection.drain() if inspection else {}
+        summary = together(summary, inspection.drain() if inspection else {})
         summary |= self.env.judge(policy.ask)
-        if self.env.spec.seats and "nash_conv" not in summary and agent is not None:
+        if self.env.spec.seats[1:] and "nash_conv" not in summary and agent is not None:
             summary["against"] = self._against(self._baselines(policy), seed, summary["episodes"])
         return summary
 
@@ -92,7 +102,7 @@ class Evaluator:
         for name, variant in self.env.variants().items():
             totals = self.play(policy, seed, summary["episodes"], variant).totals
             summary[f"return_{name}"] = summarize(totals, variant.spec.players)["return_mean"]
-        if self.env.spec.seats:
+        if self.env.spec.seats[1:]:
             rivals = {name: Match(policy, rival) for name, rival in policy.rivals().items()}
             hands = episodes or (MATCH_HANDS if self.env.spec.betting else summary["episodes"])
             summary["against"] = self._against(self._baselines(policy) | rivals, seed, hands)
@@ -107,13 +117,19 @@ class Evaluator:
         watch: Watcher | None = None,
     ) -> Episodes:
         """By default 100 episodes, or 1,000 if they are short."""
+        if unheeded := env.spec.masked - policy.spec.masked:
+            raise MaskAppeared(*sorted(unheeded))
         collector, limit = self._collector(policy, env), env.spec.max_episode_steps
         wanted = episodes or (1_000 if limit and limit <= SHORT_EPISODE else 100)
         longest = self._longest or limit or LONGEST_EPISODE
-        played = _play(collector, seed, wanted, longest, watch)
-        if episodes is None and limit is None and played.totals[LENGTH].max() <= SHORT_EPISODE:
-            return _play(collector, seed, 1_000, longest, watch)
-        return played
+        env.standing = limit is None or longest < limit
+        try:
+            played = _play(collector, seed, wanted, longest, watch)
+            if episodes is None and limit is None and played.totals[LENGTH].max() <= SHORT_EPISODE:
+                return _play(collector, seed, 1_000, longest, watch)
+            return played
+        finally:
+            env.standing = False  # Training may have lent it.
 
     def close(self) -> None:
         if "env" in vars(self) and not self._borrowed and not self._request.is_object:
@@ -123,13 +139,15 @@ class Evaluator:
         return {name: x.score(self.play(x, seed, hands, self.env)) for name, x in matches.items()}
 
 
-def merit(score: Mapping[str, Any]) -> float:
-    """What picks the best policy. Self-play's own return says nothing."""
+def merit(score: Mapping[str, Any], spec: EnvSpec) -> float:
+    """What picks the best policy. In a constant-sum game, self-play's own return never changes."""
     if "nash_conv" in score:
         return -score["nash_conv"]
-    if "against" in score:
-        matches = score["against"].values()
-        return float(np.mean([x.get("big_blinds_per_hand", x.get("return_mean")) for x in matches]))
+    if "against" in score and not spec.general_sum:
+        won = [
+            x.get("big_blinds_per_hand", x.get("return_mean")) for x in score["against"].values()
+        ]
+        return score["return_mean"] + float(np.mean(won))
     return score["return_mean"]
 
 
@@ -172,4 +190,7 @@ def _cut(steps: Steps, length: Any, longest: int) -> Steps:
             cut[index] = (length >= longest) & ~over
             length = np.where(over | cut[index], 0, length)
     measures = steps.measures | {CUT: cut}
+    for key in [key for key in measures if key.startswith(STANDING)]:
+        name = key.removeprefix(STANDING)
+        measures[name] = np.where(cut, measures.pop(key), measures[name])
     return steps._replace(episode_over=steps.episode_over | cut, measures=measures)

@@ -6,6 +6,7 @@ import numpy as np
 
 from tf_agents_lite.interface.agent import Agent
 from tf_agents_lite.interface.compiled import Compiled
+from tf_agents_lite.interface.episodes import together
 from tf_agents_lite.interface.steps import Steps
 
 
@@ -25,9 +26,8 @@ class Inspection:
             self._probed.append(self._probe(bare))
         if not self._estimate:
             return steps
-        return steps._replace(
-            measures=steps.measures | self._calibrate(steps, self._estimate(bare))
-        )
+        calibration = self._calibrate(steps, self._estimate(bare))
+        return steps._replace(measures=together(steps.measures, calibration))
 
     def drain(self) -> dict[str, Any]:
         """Each probe's mean since the last call. `NAME/AGENT` becomes a dict by agent."""

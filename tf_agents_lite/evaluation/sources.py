@@ -3,16 +3,16 @@
 import contextlib
 import dataclasses
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tf_agents_lite.envs.factory import EnvRequest, make_env
-from tf_agents_lite.errors import UserError
+from tf_agents_lite.errors import MaskAppeared, UserError
 from tf_agents_lite.evaluation.cross_play import MixedPolicy
 from tf_agents_lite.interface.agent import Agent
 from tf_agents_lite.interface.policy import Policy
-from tf_agents_lite.interface.specs import EnvSpec
+from tf_agents_lite.interface.specs import EnvSpec, Reading
 from tf_agents_lite.interface.stored_spec import spec_from_json
 from tf_agents_lite.networks.source import UserNetworks
 from tf_agents_lite.runs.loading import evaluation_request, load_run
@@ -38,13 +38,17 @@ def load_source(
     networks: UserNetworks | str | None = None,
     imports: Sequence[str] = (),
     elsewhere: Callable[[EnvRequest], EnvRequest] = lambda request: request,
+    masked: Collection[str] = (),
 ) -> Source:
-    """`elsewhere` may change the environment from that of the run's own evaluation."""
+    """`elsewhere` may change the environment from that of the run's own evaluation.
+
+    A run's `masked` agents take an action mask. An export takes only those that it was made with.
+    """
     export = find_export(path)
     if export is None:
-        run, agent = load_run(path, best, networks, imports)
+        run, agent, _ = load_run(path, best, networks, imports, masked)
         copies = agent.config.num_envs if run.num_eval_envs == 0 else run.num_eval_envs
-        request = elsewhere(evaluation_request(run))
+        request = elsewhere(evaluation_request(run, agent.spec.reading))
         return Source(agent.policy, request, run.seed, agent, copies, run.max_eval_episode_steps)
     for flag, given in (("best", best), ("networks", networks)):
         if given:
@@ -57,8 +61,10 @@ def load_source(
     if "spaces" in about:
         spec = spec_from_json(about["spaces"])
     else:  # Format 1.
-        with contextlib.closing(make_env(request)) as env:
+        early = Reading(early=True)
+        with contextlib.closing(make_env(dataclasses.replace(request, reading=early))) as env:
             spec = env.spec
+    request = dataclasses.replace(request, reading=spec.reading)
     policy = ExportedPolicy(export, spec)
     scoring = about.get("num_eval_envs"), about.get("max_eval_episode_steps")
     return Source(policy, request, about["seed"], None, *scoring)
@@ -73,7 +79,9 @@ def with_sides(source: Source, sides: Mapping[str, Path], best: bool) -> Source:
         )
     policies = dict.fromkeys(spec.names, source.policy)
     for side, path in sides.items():
-        guest = load_source(path, best).policy
+        guest = load_source(path, best, masked=spec.masked).policy
+        if unheeded := guest.spec.masked & set(spec.names) - spec.masked:
+            raise MaskAppeared(*sorted(unheeded))
         for name in spec.select((side,), "sides"):
             if name not in guest.spec.names or not guest.spec[name].same_spaces(spec[name]):
                 raise UserError(f"{path} has no agent {name!r} with the spaces of this run.")
@@ -97,5 +105,7 @@ def changed(request: EnvRequest, env: Any, **given: Any) -> EnvRequest:
 
 
 def require_same_spaces(spec: EnvSpec, trained: EnvSpec, name: str) -> None:
-    if spec.names != trained.names or not all(x.same_spaces(trained[x.name]) for x in spec):
+    """Masks aside, on which no weight depends."""
+    seen, known = ([(x.name, x.features, x.action) for x in each] for each in (spec, trained))
+    if seen != known:
         raise UserError(f"--env={name} has other agents or spaces than the policy.")

@@ -10,11 +10,11 @@ from gymnasium import spaces
 
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.interface.compiled import Compiled
+from tf_agents_lite.interface.observations import ObservationReader
 from tf_agents_lite.interface.policy import Mode
 from tf_agents_lite.interface.randomness import Random
 from tf_agents_lite.interface.spaces import (
     ACTION,
-    ACTION_MASK,
     OBSERVATION,
     Leaves,
     SpaceLayout,
@@ -33,7 +33,9 @@ class Acting:
 
     def __init__(self, agent: "Agent") -> None:
         self._agent, self._spec, self._policy = agent, agent.spec, agent.policy
-        self._layouts = {x.name: _layouts(x) for x in agent.spec}
+        # A built-in world has neither: its observations and actions are the leaves themselves.
+        self._readers = {x.name: ObservationReader(x) for x in agent.spec if x.nested}
+        self._actions = {x.name: SpaceLayout(x.nested[1], ACTION) for x in agent.spec if x.nested}
         self._decide = functools.cache(
             lambda mode: Compiled(functools.partial(self._step, mode), "graph")
         )
@@ -85,7 +87,7 @@ class Acting:
         infos = {str(k): x for k, x in infos.items()} if infos else dict.fromkeys(seen, given.info)
         observation = {agent.name: zeros(agent.leaves, 1) for agent in spec}
         for name, value in seen.items():
-            observation[name] |= self._leaves(spec[name], value, infos.get(name) or {})
+            observation[name] |= self._leaves(spec[name], value, infos.get(name))
         active = [name in seen for name in spec.names]
         if spec.seats:
             recurrent = any(self._state.values())
@@ -126,23 +128,23 @@ class Acting:
             return {key: results[str(key)] for key in observation}
         return tuple(results.values())
 
-    def _leaves(self, agent: AgentSpec, value: Any, info: Mapping[str, Any]) -> Leaves:
-        layout = self._layouts[agent.name][0]
-        if layout is None:
+    def _leaves(self, agent: AgentSpec, value: Any, info: Mapping[str, Any] | None) -> Leaves:
+        if (reader := self._readers.get(agent.name)) is None:
             leaves = dict(value) if isinstance(value, Mapping) else {OBSERVATION: value}
             SpaceLayout(spaces.Dict(agent.observation), OBSERVATION).check(leaves, agent.name)
         else:
-            layout.check(value, agent.name)
-            leaves = layout.flatten(value)
-        if agent.masked and ACTION_MASK not in leaves:
-            if ACTION_MASK not in info:
-                raise UserError("The action_mask is in the environment's info. Pass that as info.")
-            leaves[ACTION_MASK] = info[ACTION_MASK]
+            reader.layout.check(value, agent.name)
+            if reader.needs_info and (info is None or reader.lacks_mask(info)):
+                raise UserError(
+                    "The action_mask is in the environment's info. Pass that as info. For a mask "
+                    'from a method, pass {"action_mask": env.action_masks()}.'
+                )
+            leaves = reader.read(value, info or {})
         blank = zeros(agent.observation)
         return {name: np.asarray(leaves[name], x.dtype)[None] for name, x in blank.items()}
 
     def _taken(self, agent: AgentSpec, batch: Leaves, soft: bool) -> Any:
-        leaves, layout = {name: x[0] for name, x in batch.items()}, self._layouts[agent.name][1]
+        leaves, layout = {name: x[0] for name, x in batch.items()}, self._actions.get(agent.name)
         if agent.soft_actions and not soft:
             heads = np.split(leaves[ACTION], np.cumsum(agent.head_sizes)[:-1])
             return np.array([head.argmax() for head in heads]).reshape(agent.action[ACTION].shape)[
@@ -160,10 +162,3 @@ class Given(NamedTuple):
     info: Any
     reward: Any
     player: str | None
-
-
-def _layouts(agent: AgentSpec) -> tuple[SpaceLayout | None, SpaceLayout | None]:
-    """A built-in world has none: its observations and actions are the leaves themselves."""
-    if agent.nested is None:
-        return None, None
-    return SpaceLayout(agent.nested[0], OBSERVATION), SpaceLayout(agent.nested[1], ACTION)

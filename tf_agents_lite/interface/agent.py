@@ -108,6 +108,10 @@ class Agent(Stateful, abc.ABC):
         carried = {f"state_{key}": x for key, x in state.items()}
         return self.exported_critic(name).value(observation[name] | action[name] | carried)
 
+    def given_weights(self) -> list[keras.Variable]:
+        """Those whose first value the user has set by a flag, which --init_from leaves alone."""
+        return []
+
     def exported_critic(self, agent: str) -> Critic:
         raise UserError("This algorithm has no critic to export.")
 

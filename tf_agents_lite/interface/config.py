@@ -20,8 +20,8 @@ class AgentConfig(Options):
     num_envs: int = option(1, "Parallel environments to collect experience from.", at_least=1)
     normalize_observations: bool = option(
         False,
-        "Standardise vector observations by their running mean and standard deviation. These "
-        "statistics are part of checkpoints and of the export.",
+        "Standardise each number of a Box observation, and each pixel of an image, by its running "
+        "mean and standard deviation. These statistics are part of checkpoints and of the export.",
     )
 
     def check_env(self, spec: EnvSpec) -> None:
@@ -44,6 +44,10 @@ class AgentConfig(Options):
     def reads_state(self) -> bool:
         """Whether a PettingZoo environment's `state()` is to be the first agent's hidden leaf."""
         return False
+
+    @property
+    def discount(self) -> float:
+        return getattr(self, "gamma", 1.0)
 
     def most_agents(self) -> int:
         """Building and compiling take time for each agent's own networks."""
@@ -181,13 +185,16 @@ class RoundConfig(AgentConfig):
     trajectory_store: str = option(
         "sqlite",
         "Where played hands are stored: sqlite, for a file in the run folder, or a mongodb:// URL.",
-        resumable=True,
+        affects="nothing",
     )
-    keep_rounds: int = option(
-        16,
-        "How many of the latest rounds of self-play the trajectory store keeps.",
+    keep_rounds: int | None = option(
+        None,
+        "How many of the latest rounds of self-play the trajectory store keeps. By default 16, or "
+        "on a resume as many as before.",
         at_least=1,
-        resumable=True,
+        affects="nothing",
+        remembered=True,
+        fallback=16,
     )
 
     def validate(self) -> None:
@@ -249,7 +256,10 @@ class NoiseConfig(Options):
         at_most=1,
     )
     random_steps: int = option(
-        0, "Environment steps at the start in which actions are uniformly random.", at_least=0
+        0,
+        "Environment steps at the start in which actions are uniformly random. With --init_from, "
+        "the loaded policy acts in them.",
+        at_least=0,
     )
 
 
@@ -263,6 +273,7 @@ class ScheduleConfig(Options):
         "to their final values. By default the --num_env_steps that the run was started with.",
         at_least=1,
         resumable=True,
+        remembered=True,
     )
 
     def schedule_ends(self) -> dict[str, float]:
@@ -271,12 +282,23 @@ class ScheduleConfig(Options):
         unused = {"final_epsilon": ends.get("final_epsilon"), "final_learning_rate_share": 1}
         return {name: value for name, value in ends.items() if value != unused.get(name)}
 
+    def check_schedule(self, budget: int) -> None:
+        """Refuses to train on where the schedule has brought learning to a stop."""
+        ends, steps = self.schedule_ends(), self.schedule_steps or budget
+        stalls = [x for x in ends if ends[x] == 0 and ("learning_rate" in x or "clip_param" in x)]
+        if stalls and budget > steps:
+            raise UserError(
+                f"The schedule reaches --{stalls[0]}=0 at --schedule_steps={steps}, so nothing "
+                f"would be learned from there to step {budget}. Give --schedule_steps={budget} "
+                "to stretch it, or train a new run in another --root_dir."
+            )
 
-def with_schedule(config: AgentConfig, budget: int, earlier: Any = None) -> AgentConfig:
-    """Settles --schedule_steps: as given, else as in the run's earlier config, else the budget."""
+
+def with_schedule(config: AgentConfig, budget: int) -> AgentConfig:
+    """Settles --schedule_steps, which is the budget unless it is given."""
     if not isinstance(config, ScheduleConfig) or config.schedule_steps is not None:
         return config
     # Without a schedule it is one constant, so that a longer run differs in its budget alone.
     steps = budget if config.schedule_ends() else _UNUSED_SCHEDULE
-    settled: dict[str, Any] = {"schedule_steps": getattr(earlier, "schedule_steps", steps)}
+    settled: dict[str, Any] = {"schedule_steps": steps}
     return dataclasses.replace(config, **settled)

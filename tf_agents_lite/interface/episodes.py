@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tf_agents_lite.interface.steps import SPEAKERS_INPUT, Steps
+from tf_agents_lite.errors import UserError
+from tf_agents_lite.interface.steps import RAW_REWARD, SPEAKERS_INPUT, Steps
 
 RETURN, LENGTH, CUT = "return", "episode_length", "episodes_cut"
 RESERVED_MEASURES = {RETURN, LENGTH, CUT, "episodes", "mode", "return_mean", "return_std"}
-RESERVED_MEASURES |= {"return_sum", "return_best_agent", "return_by_agent"}
+RESERVED_MEASURES |= {"return_sum", "return_best_agent", "return_by_agent", "memory_mb"}
 _MOST_UNADDED = 100
 
 
@@ -60,7 +61,19 @@ class EpisodeTracker:
 
 def _series(steps: Steps) -> dict[str, np.ndarray]:
     measures = {name: value for name, value in steps.measures.items() if name != SPEAKERS_INPUT}
-    return {RETURN: steps.reward, LENGTH: steps.active.any(-1), **measures}
+    reward = measures.pop(RAW_REWARD)[..., None] if RAW_REWARD in measures else steps.reward
+    return {RETURN: reward, LENGTH: steps.active.any(-1), **measures}
+
+
+def together(*metrics: Mapping[str, Any]) -> dict[str, Any]:
+    """Joins them, and refuses to let one name stand for two quantities."""
+    names = [name for part in metrics for name in part]
+    if twice := sorted({name for name in names if names.count(name) > 1}):
+        raise UserError(
+            f"Two different values would both be logged as {twice[0]}. If --info_keys names it, "
+            "give it another key in the environment's info."
+        )
+    return {name: value for part in metrics for name, value in part.items()}
 
 
 def join(episodes: Sequence[Episodes]) -> Episodes:
@@ -80,5 +93,7 @@ def summarize(totals: Mapping[str, np.ndarray], players: Sequence[str]) -> dict[
         "return_best_agent": float(returns.max(1).mean()),
         "return_by_agent": dict(zip(players, returns.mean(0).tolist(), strict=True)),
     }
-    summary |= {name: float(x.mean()) for name, x in totals.items() if name not in (RETURN, CUT)}
+    # An episode that was cut short has NaN for a measure that only its end would have given.
+    known = {name: x[~np.isnan(x)] for name, x in totals.items() if name not in (RETURN, CUT)}
+    summary |= {name: float(x.mean()) for name, x in known.items() if x.size}
     return summary | ({CUT: int(totals[CUT].sum())} if np.any(totals.get(CUT)) else {})

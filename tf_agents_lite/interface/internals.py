@@ -1,6 +1,7 @@
 """Every use of TensorFlow's private parts. They are why setup.cfg bounds its version."""
 
 import contextlib
+import random
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -47,12 +48,35 @@ def loop_counters(outermost: tf.Graph) -> Iterator[tf.Tensor]:
         graph = graph.outer_graph
 
 
+_seeded_kernels_have_run = False
+
+
+def set_global_seed(seed: int) -> None:
+    """As tf.random.set_seed, which would also restart the caller's ops that have their own seed.
+
+    It does so by clearing the kernels. That is needed only if some have drawn from our seeds.
+    """
+    global _seeded_kernels_have_run
+    eager = context.context()
+    if _seeded_kernels_have_run:
+        _seeded_kernels_have_run = False
+        tf.random.set_seed(seed)
+    eager._seed, eager._rng = seed, _OpSeeds(seed)
+
+
 @contextlib.contextmanager
 def global_seed_kept() -> Iterator[None]:
-    """Undoes any tf.random.set_seed in the block."""
+    """Undoes any seeding of TensorFlow in the block."""
     eager = context.context()
     saved = eager._seed, getattr(eager, "_rng", None)
     try:
         yield
     finally:
         eager._seed, eager._rng = saved
+
+
+class _OpSeeds(random.Random):
+    def randint(self, low: int, high: int) -> int:
+        global _seeded_kernels_have_run
+        _seeded_kernels_have_run = True
+        return super().randint(low, high)

@@ -53,6 +53,7 @@ class Policy(Stateful, abc.ABC):
     eval_mode = Mode.GREEDY
     stochastic = False  # Whether SAMPLE differs from GREEDY.
     shared = False  # Whether all agents act by the same weights.
+    pretrained = False  # It starts from another run's weights, so needs no random warm-up.
 
     def __init__(self, spec: EnvSpec) -> None:
         self.spec = spec

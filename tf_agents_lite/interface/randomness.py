@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf_agents_lite.interface.internals import global_seed_kept, loop_counters
+from tf_agents_lite.interface.internals import global_seed_kept, loop_counters, set_global_seed
 
 _PHILOX = 1
 _DRAW_SPACING = 1 << 40  # More Philox blocks than one draw can use.
@@ -75,15 +75,24 @@ class Random:
 
 
 class _Bulk(Random):
+    """What does not fit into the numbers, such as an override's own draw, is drawn as usual."""
+
     def __init__(self, source: Random, count: int) -> None:
-        self._source, self._numbers, self._used = source, source.uniform([count]), 0
+        self.__dict__.update(vars(source))
+        self._numbers, self._used = source.uniform([count]), 0
 
     def uniform(self, shape: Sequence[Any]) -> tf.Tensor:
-        start, self._used = self._used, self._used + math.prod(shape)
+        is_static = not tf.is_tensor(shape) and not any(map(tf.is_tensor, shape))
+        end = self._used + math.prod(shape) if is_static else math.inf
+        if end > self._numbers.shape[0] or any(True for _ in loop_counters(self._graph)):
+            return super().uniform(shape)
+        start, self._used = self._used, int(end)
         return tf.reshape(self._numbers[start : self._used], shape)
 
-    def normal(self, shape: Sequence[Any]) -> tf.Tensor:
-        return self._source.normal(shape)
+    def stream(self, number: int) -> Random:
+        stream: Any = super().stream(number)
+        stream._used = self._numbers.shape[0]
+        return stream
 
 
 class RowRandom(Random):
@@ -107,7 +116,7 @@ def seed_global_generators(seed: int) -> None:
     """Keras's initialisers draw from these, as may a user's networks and environments."""
     random.seed(seed)
     np.random.seed(seed)
-    tf.random.set_seed(seed)
+    set_global_seed(seed)
 
 
 class OwnGenerators:

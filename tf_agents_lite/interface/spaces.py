@@ -25,6 +25,14 @@ SILENCE = -1
 _RESERVED = re.compile(r"seed$|action$|messages$|state_|[^A-Za-z]|$")
 
 
+class EarlyBox(spaces.Box):
+    """A Box of a run that began before format 3, whose weights expect that format's reading.
+
+    As an image, it is not standardised, and its axes are told apart by their sizes alone. As an
+    action with one bound, it is centred on 0.
+    """
+
+
 class SpaceLayout:
     """Converts between the values of a space, batched or not, and their named leaves.
 
@@ -34,7 +42,7 @@ class SpaceLayout:
 
     def __init__(self, space: spaces.Space, root: str) -> None:
         self.space, self._root = space, root
-        self._paths: dict[str, tuple[Any, ...]] = {}
+        self.paths: dict[str, tuple[Any, ...]] = {}
         self.spaces: LeafSpaces = {}
         for path, leaf in _walk(space, ()):
             name = _leaf_name(path, root)
@@ -46,7 +54,7 @@ class SpaceLayout:
                 )
             if name in self.spaces:
                 raise UserError(f"Two parts of the {root} space are both named {name!r}.")
-            self._paths[name], self.spaces[name] = path, leaf
+            self.paths[name], self.spaces[name] = path, leaf
         if not self.spaces:
             raise UserError(f"The {root} space is empty.")
         self._dtypes = {name: stored_dtype(leaf) for name, leaf in self.spaces.items()}
@@ -54,7 +62,7 @@ class SpaceLayout:
     def flatten(self, value: Any) -> Leaves:
         """Copies the leaves, since environments reuse their buffers."""
         leaves = {}
-        for name, path in self._paths.items():
+        for name, path in self.paths.items():
             leaf = value
             for key in path:
                 leaf = leaf[key]
@@ -63,7 +71,7 @@ class SpaceLayout:
 
     def check(self, value: Any, whose: str) -> None:
         """Says how one value, without a batch axis, does not have the form of the space."""
-        for name, path in self._paths.items():
+        for name, path in self.paths.items():
             leaf, space, place = value, self.spaces[name], self._root
             for key in path:
                 try:
@@ -82,7 +90,7 @@ class SpaceLayout:
                 )
 
     def unflatten(self, leaves: Mapping[str, Any]) -> Any:
-        return _rebuild(self.space, (leaves[name] for name in self._paths))
+        return _rebuild(self.space, (leaves[name] for name in self.paths))
 
 
 def described(value: Any) -> str:
@@ -124,9 +132,17 @@ def is_image(space: spaces.Space) -> bool:
     return len(space.shape) in (3, 4) or (len(space.shape) == 2 and space.dtype == np.uint8)
 
 
-def channels_first(shape: tuple[int, ...]) -> bool:
-    """Whether an image's first axis holds its channels or its stacked frames."""
-    return len(shape) == 4 or (len(shape) == 3 and shape[0] < min(shape[1:]) and shape[2] > 4)
+def channels_first(image: spaces.Box) -> bool:
+    """Whether an image, or each frame of a stack, has its channels before its height and width."""
+    first, second, third = shape = image.shape[-3:]
+    if isinstance(image, EarlyBox):
+        return len(image.shape) == 3 and is_shortest_first(shape)
+    return is_shortest_first(shape) or (first != second == third and (third > 4 or first < third))
+
+
+def is_shortest_first(shape: tuple[int, ...]) -> bool:
+    """Of three axes, unless the last is as short as a colour's."""
+    return shape[0] < min(shape[1:]) and shape[2] > 4
 
 
 def _fits(value: Any, space: Any) -> bool:

@@ -2,17 +2,27 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
 from tf_agents_lite.errors import UserError
-from tf_agents_lite.interface.spaces import ACTION_MASK, HEARD, MESSAGE, LeafSpaces, choices
+from tf_agents_lite.interface.spaces import (
+    ACTION_MASK,
+    HEARD,
+    MESSAGE,
+    EarlyBox,
+    LeafSpaces,
+    choices,
+)
 
 SOLE_AGENT = "agent"
 HIDDEN = "_hidden"  # The leaf that only a critic may see. No space gives a leaf this name.
+# Where a mask comes from, if it is not one array in the first observation or info: from several
+# arrays in the observation, from `action_masks()`, or from the info of some steps and not others.
+PARTS, METHOD, LATER = "parts", "method", "later"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,6 +39,7 @@ class AgentSpec:
     side: str = ""  # Agents with one side are a team, as the predators are.
     soft_actions: bool = False  # The action is a probability vector for each head, joined.
     hidden: spaces.Box | None = None
+    mask_from: str = dataclasses.field(default="", compare=False)  # PARTS, METHOD or LATER.
     # A Python environment's own observation and action spaces, before they became leaves.
     nested: tuple[spaces.Space, spaces.Space] | None = dataclasses.field(
         default=None, compare=False
@@ -96,6 +107,13 @@ class AgentSpec:
     def same_spaces(self, other: "AgentSpec") -> bool:
         return (self.observation, self.action) == (other.observation, other.action)
 
+    def with_mask(self, source: str) -> "AgentSpec":
+        """This agent with a mask, unless it has one already or makes no choice."""
+        if self.masked or not self.head_sizes:
+            return self
+        mask = {ACTION_MASK: spaces.MultiBinary(sum(self.head_sizes))}
+        return dataclasses.replace(self, observation=self.observation | mask, mask_from=source)
+
     def refuse(self, problem: str) -> UserError:
         action = ", ".join(map(str, self.action.values()))
         return UserError(f"agent {self.name!r}, with action space {action}, {problem}.")
@@ -137,6 +155,8 @@ class EnvSpec:
     max_episode_steps: int | None = None
     common_state: bool = False  # All agents observe the same.
     betting: Betting | None = None
+    general_sum: bool = False  # The seats' payoffs are known not to add up to a constant.
+    early: bool = False  # It is read as before format 3, for weights from that time.
     preprocessing: str = ""  # What the caller of an export must do to the observations.
 
     def __iter__(self) -> Iterator[AgentSpec]:
@@ -155,6 +175,14 @@ class EnvSpec:
     def players(self) -> tuple[str, ...]:
         """The meaning of the last axis of rewards and of episode flags."""
         return self.seats or self.names
+
+    @property
+    def masked(self) -> frozenset[str]:
+        return frozenset(agent.name for agent in self if agent.masked)
+
+    @property
+    def reading(self) -> "Reading":
+        return Reading(self.masked, self.early)
 
     @property
     def bet_sizes(self) -> int:
@@ -181,3 +209,34 @@ class EnvSpec:
                 raise agent.refuse(
                     f"has other spaces than {self.names[0]!r}, which --{flag} does not allow"
                 )
+
+
+@dataclasses.dataclass(frozen=True)
+class Reading:
+    """What a run knows of its environment, beyond what a new copy shows at its first reset."""
+
+    masked: frozenset[str] = frozenset()  # The agents that have had an action mask.
+    early: bool = False  # The weights are those of a run that began before format 3.
+
+    def with_masks(self, agents: Iterable[str]) -> "Reading":
+        return dataclasses.replace(self, masked=self.masked | set(agents))
+
+    def of(self, spec: EnvSpec) -> EnvSpec:
+        """The spec as the run's agent is to see it."""
+        return dataclasses.replace(spec, agents=tuple(map(self._of_agent, spec)), early=self.early)
+
+    def _of_agent(self, agent: AgentSpec) -> AgentSpec:
+        agent = agent.with_mask(LATER) if agent.name in self.masked else agent
+        if not self.early:
+            return agent
+        return dataclasses.replace(
+            agent,
+            observation={name: _early(leaf) for name, leaf in agent.observation.items()},
+            action={name: _early(leaf) for name, leaf in agent.action.items()},
+            hidden=_early(agent.hidden),
+        )
+
+
+def _early(leaf: Any) -> Any:
+    is_box = isinstance(leaf, spaces.Box)
+    return EarlyBox(leaf.low, leaf.high, leaf.shape, leaf.dtype.type) if is_box else leaf

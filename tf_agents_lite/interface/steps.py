@@ -15,6 +15,8 @@ ByAgent = dict[str, Leaves]
 
 # Among the measures: a label of what a speaker knows, or -1. It is plotted, and not added up.
 SPEAKERS_INPUT = "_speakers_input"
+RAW_REWARD = "_raw_reward"  # Among the measures: the reward before a wrapper normalised it.
+STANDING = "_standing/"  # Before a measure's name: its value if the episode were to end now.
 LEARNING = "_learning"  # In a turn-based step's extras: the learner moved, not a frozen opponent.
 
 
@@ -31,7 +33,11 @@ class TimeStep(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """What came of the actions."""
+    """What came of the actions.
+
+    A turn-based game has no next observations. There, a seat that is `last` and not `terminal` was
+    cut off by a time limit, and that step's observation is its final view.
+    """
 
     next_observation: ByAgent  # [B, ...], from before any reset.
     reward: Array  # [B, N]

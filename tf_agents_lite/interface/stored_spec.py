@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from tf_agents_lite.interface.specs import AgentSpec, Betting, EnvSpec
+from tf_agents_lite.interface.specs import AgentSpec, Betting, EnvSpec, Reading
 
 
 def spec_to_json(spec: EnvSpec) -> dict[str, Any]:
@@ -15,6 +15,7 @@ def spec_to_json(spec: EnvSpec) -> dict[str, Any]:
             "name": agent.name,
             "side": agent.side,
             "soft_actions": agent.soft_actions,
+            "mask_from": agent.mask_from,
             "observation": {name: _to_json(leaf) for name, leaf in agent.observation.items()},
             "action": {name: _to_json(leaf) for name, leaf in agent.action.items()},
             "hidden": None if agent.hidden is None else _to_json(agent.hidden),
@@ -39,7 +40,7 @@ def spec_from_json(content: dict[str, Any]) -> EnvSpec:
         agents.append(AgentSpec(**agent | parts))
     betting = content["betting"] and Betting(*content["betting"])
     parts = {"agents": tuple(agents), "seats": tuple(content["seats"]), "betting": betting}
-    return EnvSpec(**content | parts)
+    return Reading(early=content.get("early", True)).of(EnvSpec(**content | parts))
 
 
 def _to_json(space: Any) -> dict[str, Any]:

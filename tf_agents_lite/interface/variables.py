@@ -71,8 +71,28 @@ def named_models(owner: Any, agent: str, team: Collection[str]) -> dict[str, ker
     return found
 
 
+def tables_of(owner: Any) -> list[Any]:
+    """The lookup tables, and other resources that are no variables, which an export must hold."""
+    found, seen, waiting = [], dict[int, Any](), [owner]
+    while waiting:
+        if id(value := waiting.pop()) not in seen:
+            seen[id(value)] = value
+            if isinstance(value, tf.saved_model.experimental.TrackableResource):
+                found.append(value)
+            elif isinstance(value, keras.Layer):
+                waiting += vars(value).values()
+            else:
+                waiting += (child for _, child in _children(value, _Reach.PRIVATE))
+    return found
+
+
 def read_arrays(owner: Any) -> dict[str, np.ndarray]:
-    return {name: np.asarray(value.numpy()) for name, value in named_variables(owner).items()}
+    """NumPy's files have no bfloat16, so that is widened."""
+    variables = named_variables(owner).items()
+    return {
+        name: np.asarray(x.numpy(), np.float32 if x.dtype == tf.bfloat16 else None)
+        for name, x in variables
+    }
 
 
 def assign_arrays(variables: Mapping[str, tf.Variable], arrays: Mapping[str, np.ndarray]) -> None:
@@ -88,7 +108,7 @@ def assign_arrays(variables: Mapping[str, tf.Variable], arrays: Mapping[str, np.
                 f"and here it has {tuple(variable.shape)}."
             )
     for name, variable in variables.items():
-        variable.assign(values[name])
+        variable.assign(values[name].astype(variable.dtype.as_numpy_dtype, copy=False))
 
 
 def _search(
@@ -100,7 +120,7 @@ def _search(
         return
     seen[id(value)] = value
     if isinstance(value, tf.Variable):
-        yield path, value, in_model
+        yield path, value, in_model or (value.trainable and "optimizer" not in path)
         return
     in_model |= isinstance(value, keras.Layer | tf.Module)
     in_model &= not isinstance(value, _KERAS_STATE)

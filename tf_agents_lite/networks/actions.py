@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from tf_agents_lite.interface.policy import batch_size
 from tf_agents_lite.interface.randomness import Random, shape_of
-from tf_agents_lite.interface.spaces import ACTION, ACTION_MASK, Leaves, choices
+from tf_agents_lite.interface.spaces import ACTION, ACTION_MASK, EarlyBox, Leaves, choices
 from tf_agents_lite.interface.specs import AgentSpec
 
 # Not -inf, which makes entropy and KL NaN.
@@ -71,7 +71,10 @@ class Actions:
         self.spec = spec
         self.heads = Heads(spec.head_sizes)
         self.size = spec.continuous_size
-        low, high = np.where(spec.bounded, spec.bounds, [[-1.0], [1.0]])
+        # A dimension without both bounds spans 2, as near to 0 as its one bound allows.
+        early = any(isinstance(leaf, EarlyBox) for leaf in spec.action.values())
+        centre = 0.0 if early else np.clip(0.0, spec.bounds[0] + 1, spec.bounds[1] - 1)
+        low, high = np.where(spec.bounded, spec.bounds, centre + np.array([[-1.0], [1.0]]))
         self._centre = ((high + low) / 2).astype(np.float32)
         self._radius = ((high - low) / 2).astype(np.float32)
 
@@ -79,7 +82,7 @@ class Actions:
         return observation[ACTION_MASK] if self.spec.masked else None
 
     def from_unit(self, unit: tf.Tensor) -> tf.Tensor:
-        """Maps [-1, 1] onto the bounds. A dimension without bounds stays as it is."""
+        """Maps [-1, 1] onto the bounds. A dimension without bounds keeps its scale."""
         return self._centre + self._radius * unit
 
     def to_unit(self, continuous: tf.Tensor) -> tf.Tensor:
@@ -97,11 +100,7 @@ class Actions:
                 assert continuous is not None
                 part = tf.reshape(continuous[:, dimension : dimension + count], shape)
                 part = part if leaf.dtype.kind == "f" else tf.round(part)
-                # Clipped after the cast, since float32(0.1) is beyond float64(0.1).
-                wide = tf.cast(part, tf.float64 if leaf.dtype == np.float64 else tf.float32)
-                action[name] = tf.cast(
-                    tf.minimum(tf.maximum(wide, leaf.low), leaf.high), leaf.dtype
-                )
+                action[name] = _within(part, leaf)
                 dimension += count
             else:
                 assert chosen is not None
@@ -171,3 +170,16 @@ class SampledActions(Actions):
         if not self.heads.total:
             return continuous
         return tf.concat([self.heads.one_hot(chosen), continuous], -1)
+
+
+def _within(action: tf.Tensor, box: spaces.Box) -> tf.Tensor:
+    """Clips and casts. TensorFlow Lite cannot clip in float64, so that is the last resort."""
+    largest = np.finfo(np.float32).max
+    bounds = np.array([box.low, box.high], float)
+    low, high = np.clip(bounds, -largest, largest).astype(np.float32)
+    # Rounded inwards, since float32(0.1) is beyond float64(0.1).
+    low = np.where(low < box.low, np.nextafter(low, 0 * low + largest), low)
+    high = np.where(high > box.high, np.nextafter(high, 0 * high - largest), high)
+    if (low > high).any():
+        action, (low, high) = tf.cast(action, tf.float64), bounds
+    return tf.cast(tf.minimum(tf.maximum(action, low), high), box.dtype)

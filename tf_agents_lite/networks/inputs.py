@@ -11,6 +11,7 @@ from gymnasium import spaces
 from tf_agents_lite.interface.spaces import (
     HEARD,
     SILENCE,
+    EarlyBox,
     LeafSpaces,
     Leaves,
     channels_first,
@@ -18,7 +19,7 @@ from tf_agents_lite.interface.spaces import (
     is_image,
 )
 from tf_agents_lite.interface.variables import Stateful
-from tf_agents_lite.networks.source import Shape, one_or_list
+from tf_agents_lite.networks.user_models import Shape, one_or_list
 
 
 class RunningMoments(keras.Layer):
@@ -71,7 +72,8 @@ class Inputs(Stateful):
         self.moments = RunningMoments(box_size) if normalize and box_size else None
         self.pixel_moments = {
             name: RunningMoments(math.prod(leaves[name].shape))
-            for name in (self._images if normalize_images else ())
+            for name in self._images
+            if normalize_images or (normalize and not isinstance(leaves[name], EarlyBox))
         }
         blank = {name: tf.zeros([1, *leaf.shape], leaf.dtype) for name, leaf in leaves.items()}
         self.shapes: list[Shape] = [tuple(part.shape[1:]) for part in self._parts(blank)]
@@ -109,8 +111,8 @@ class Inputs(Stateful):
     def _image(self, value: tf.Tensor, name: str) -> tf.Tensor:
         leaf = self._leaves[name]
         if name not in self.pixel_moments:
-            return _real(_channels_last(value, leaf.shape), leaf)
-        return _channels_last(self.pixel_moments[name](_flat(_real(value, leaf), leaf)), leaf.shape)
+            return _real(_channels_last(value, leaf), leaf)
+        return _channels_last(self.pixel_moments[name](_flat(_real(value, leaf), leaf)), leaf)
 
     def _box_vector(self, observation: Leaves) -> tf.Tensor:
         leaves = ((observation[name], self._leaves[name]) for name in self._boxes)
@@ -138,12 +140,12 @@ def _one_hot(value: tf.Tensor, leaf: Any, name: str) -> tf.Tensor:
     return tf.cast(tf.equal(repeated, meanings.astype(np.int32)), tf.float32)
 
 
-def _channels_last(value: tf.Tensor, shape: Shape) -> tf.Tensor:
-    value = tf.reshape(value, [-1, *shape])
-    if len(shape) == 2:
+def _channels_last(value: tf.Tensor, leaf: spaces.Box) -> tf.Tensor:
+    value, axes = tf.reshape(value, [-1, *leaf.shape]), len(leaf.shape)
+    if axes == 2:
         return value[..., None]
-    if len(shape) == 4:  # A stack of colour frames.
-        return tf.reshape(
-            tf.transpose(value, [0, 2, 3, 1, 4]), [-1, *shape[1:3], shape[0] * shape[3]]
-        )
-    return tf.transpose(value, [0, 2, 3, 1]) if channels_first(shape) else value
+    if axes == 3:
+        return tf.transpose(value, [0, 2, 3, 1]) if channels_first(leaf) else value
+    # A stack of frames, whose channels are joined.
+    value = tf.transpose(value, [0, 3, 4, 1, 2] if channels_first(leaf) else [0, 2, 3, 1, 4])
+    return tf.reshape(value, [-1, *value.shape[1:3], value.shape[3] * value.shape[4]])

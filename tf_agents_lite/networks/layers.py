@@ -1,13 +1,19 @@
 """The default architectures."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
 
-from tf_agents_lite.networks.source import Shape, one_or_list
+from tf_agents_lite.networks.user_models import Shape, one_or_list
 
 Convolution = tuple[int, int, int]  # Filters, kernel size, stride.
+# Images come with their channels last, whatever Keras's global setting is.
+_Conv2D, _MaxPooling2D, _Flatten = (
+    functools.partial(layer, data_format="channels_last")
+    for layer in (keras.layers.Conv2D, keras.layers.MaxPooling2D, keras.layers.Flatten)
+)
 _UNSTRIDED_SIDE = 11  # Up to this size an image is a grid, in which every cell counts.
 
 
@@ -68,8 +74,8 @@ def convolutions(image: Any, layers: Sequence[Convolution], padding: str = "vali
         stride = 2 if side > _UNSTRIDED_SIDE else 1
         layers, padding = [(16, 3, stride), (32, 3, stride)], "same"
     for filters, kernel, stride in layers:
-        image = keras.layers.Conv2D(filters, kernel, stride, padding, activation="relu")(image)
-    return keras.layers.Flatten()(image)
+        image = _Conv2D(filters, kernel, stride, padding, activation="relu")(image)
+    return _Flatten()(image)
 
 
 def dqn_convolutions(image: Any, filters: Sequence[int] = (32, 64, 64)) -> Any:
@@ -87,14 +93,14 @@ def encoder(shapes: Sequence[Shape], filters: Sequence[int], sizes: Sequence[int
 def residual_stages(image: Any, channels: Sequence[int]) -> Any:
     """IMPALA's deep network: for each stage a convolution, a pool and two residual blocks."""
     for filters in channels:
-        image = keras.layers.Conv2D(filters, 3, padding="same")(image)
-        image = keras.layers.MaxPooling2D(3, 2, padding="same")(image)
+        image = _Conv2D(filters, 3, padding="same")(image)
+        image = _MaxPooling2D(3, 2, padding="same")(image)
         for _ in range(2):
             block = image
             for _ in range(2):
-                block = keras.layers.Conv2D(filters, 3, padding="same")(keras.layers.ReLU()(block))
+                block = _Conv2D(filters, 3, padding="same")(keras.layers.ReLU()(block))
             image = keras.layers.Add()([image, block])
-    return keras.layers.Flatten()(keras.layers.ReLU()(image))
+    return _Flatten()(keras.layers.ReLU()(image))
 
 
 def torso(

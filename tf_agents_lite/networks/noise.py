@@ -5,6 +5,7 @@ import dataclasses
 import tensorflow as tf
 
 from tf_agents_lite.interface.config import NoiseConfig
+from tf_agents_lite.interface.policy import Policy
 from tf_agents_lite.interface.randomness import Random, shape_of
 from tf_agents_lite.interface.spaces import Leaves
 from tf_agents_lite.networks import schedules
@@ -36,11 +37,10 @@ class ActionNoise:
             state = {"noise": noise}
         else:
             noise += config.noise_mean
-        noisy = tf.clip_by_value(action + noise, -1.0, 1.0)
-        return self.random_at_first(noisy, env_steps, random), state
+        return tf.clip_by_value(action + noise, -1.0, 1.0), state
 
-    def random_at_first(self, action: tf.Tensor, env_steps: tf.Tensor, random: Random) -> tf.Tensor:
-        if not self.config.random_steps:
+    def random_at_first(self, action: tf.Tensor, policy: Policy, random: Random) -> tf.Tensor:
+        if not self.config.random_steps or policy.pretrained:
             return action
         uniform = 2 * random.uniform(shape_of(action)) - 1
-        return tf.where(env_steps < self.config.random_steps, uniform, action)
+        return tf.where(policy.env_steps < self.config.random_steps, uniform, action)

@@ -29,7 +29,10 @@ class Optimizer(Stateful, abc.ABC):
         stacked: Sequence[keras.Layer] = (),
     ) -> None:
         """A weight of a `stacked` layer counts as one tensor for each entry of its first axis."""
-        self._weights = [weight.value for net in networks for weight in net.trainable_weights]
+        # Each once, though two networks may share a layer.
+        weights = {id(x): x for net in networks for x in net.trainable_weights}.values()
+        self._weights = [weight.value for weight in weights]
+        self._constraints = [weight.constraint for weight in weights]
         if not self._weights:
             raise UserError("An optimizer was given a network that has no trainable weights.")
         self._sizes = [weight.shape.num_elements() for weight in self._weights]
@@ -41,7 +44,7 @@ class Optimizer(Stateful, abc.ABC):
     def minimize(self, tape: tf.GradientTape, loss: tf.Tensor) -> tf.Tensor:
         """Takes one step, and returns the gradient's norm before clipping."""
         gradients = tape.gradient(loss, self._weights, unconnected_gradients="zero")
-        parts = [tf.reshape(gradient, [-1]) for gradient in gradients]
+        parts = list(map(_flat, gradients))
         if self._clip_norm is not None and self._clip_per_tensor:
             parts = [tf.reshape(x, [n, -1]) for x, n in zip(parts, self._tensors, strict=True)]
             squares = [tf.reduce_sum(tf.square(part), 1, keepdims=True) for part in parts]
@@ -57,8 +60,10 @@ class Optimizer(Stateful, abc.ABC):
                 flat *= tf.minimum(1.0, self._clip_norm / (norm + 1e-6))
         rate = self._learning_rate() if callable(self._learning_rate) else self._learning_rate
         steps = tf.split(rate * self._direction(flat), self._sizes)
-        for weight, step in zip(self._weights, steps, strict=True):
-            weight.assign_sub(tf.reshape(step, weight.shape))
+        for weight, step, constraint in zip(self._weights, steps, self._constraints, strict=True):
+            weight.assign_sub(tf.cast(tf.reshape(step, weight.shape), weight.dtype))
+            if constraint is not None:
+                weight.assign(constraint(weight))
         return norm
 
     @abc.abstractmethod
@@ -91,9 +96,7 @@ class Adam(Optimizer):
 
     def _direction(self, gradient: tf.Tensor) -> tf.Tensor:
         if self._weight_decay:
-            gradient += self._weight_decay * tf.concat(
-                [tf.reshape(w, [-1]) for w in self._weights], 0
-            )
+            gradient += self._weight_decay * tf.concat(list(map(_flat, self._weights)), 0)
         beta1, beta2 = self._betas
         mean = beta1 * self.mean + (1 - beta1) * gradient
         mean_square = beta2 * self.mean_square + (1 - beta2) * tf.square(gradient)
@@ -126,3 +129,7 @@ class RMSProp(Optimizer):
         mean_square = self._decay * self.mean_square + (1 - self._decay) * tf.square(gradient)
         self.mean_square.assign(mean_square)
         return gradient * tf.math.rsqrt(mean_square + self._epsilon)
+
+
+def _flat(tensor: tf.Tensor) -> tf.Tensor:
+    return tf.cast(tf.reshape(tensor, [-1]), tf.float32)

@@ -1,19 +1,25 @@
 """An agent's Keras models, from the user or from its own default, and what they add to a loss."""
 
-import collections
-import contextlib
-import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import NamedTuple
 
 import keras
 import tensorflow as tf
 
 from tf_agents_lite.errors import UserError
+from tf_agents_lite.networks import user_models
+from tf_agents_lite.networks.user_models import Shape, blank_inputs
 
 Builder = Callable[[], keras.Model]
-Shape = tuple[int, ...]
 UserNetworks = Mapping[str, keras.Model | Builder]
+
+
+class Built(NamedTuple):
+    role: str
+    agent: str
+    model: keras.Model
+    inputs: Sequence[Shape]
+    is_users: bool
 
 
 class Networks:
@@ -30,7 +36,8 @@ class Networks:
             if not callable(value):
                 raise UserError(f"The network {role!r} is neither a Keras model nor a function.")
         self._asked: set[str] = set()
-        self._takers: dict[int, set[tuple[str, str]]] = collections.defaultdict(set)
+        self._taken: set[int] = set()  # The user's model objects that an agent holds.
+        self.built: list[Built] = []
         self.forms: set[str] = set()  # The architecture of each of the user's models.
         self._recipes: dict[int, tuple[Builder, Sequence[Shape]]] = {}
 
@@ -40,16 +47,21 @@ class Networks:
         """A model from rows of these shapes to `output` numbers, or to any number if None."""
         self._asked |= {role, f"{role}/{agent}"}
         supplied = self._supplied.get(f"{role}/{agent}", self._supplied.get(role, default))
-        builder = _cloner(supplied, role) if isinstance(supplied, keras.Model) else supplied
-        is_model, takers = isinstance(supplied, keras.Model), self._takers[id(supplied)]
-        model = supplied if is_model and not takers else builder()
+        is_model = isinstance(supplied, keras.Model)
+        builder = _cloner(supplied, role) if is_model else supplied
+        model = supplied if is_model and id(supplied) not in self._taken else builder()
+        self._taken.add(id(supplied))
         if supplied is not default:
-            _check(model, f"The {role} network of agent {agent!r}", inputs, output)
-            self.forms.add(f"{role}/{agent}: {_form(model)}")
-        # Each agent gets the given weights. Its own twins do not, or they would never differ.
-        if is_model and takers and (role, agent) not in takers:
-            model.set_weights(supplied.get_weights())  # type: ignore[union-attr]
-        takers.add((role, agent))
+            user_models.check(model, f"The {role} network of agent {agent!r}", inputs, output)
+            self.forms.add(f"{role}/{agent}: {user_models.form(model)}")
+            # Each agent gets the given weights. Its own twins do not, or they would never differ.
+            twins = [x.model for x in self.built if (x.role, x.agent) == (role, agent)]
+            if is_model and model is not supplied:
+                user_models.copy_state(model, supplied, learned_too=not twins)
+            for twin in twins:
+                _require_own_weights(model, twin)
+            user_models.set_apart(model, twins)
+        self.built.append(Built(role, agent, model, inputs, supplied is not default))
         self._recipes[id(model)] = builder, inputs
         return model
 
@@ -59,11 +71,19 @@ class Networks:
         twin = builder()
         if not twin.built:
             twin(blank_inputs(inputs))
-        if {id(weight) for weight in twin.weights} & {id(weight) for weight in model.weights}:
-            raise UserError("A function that builds a network must make new layers at each call.")
-        if same_weights:
-            twin.set_weights(model.get_weights())
+        _require_own_weights(twin, model)
+        user_models.copy_state(twin, model, same_weights)
         return twin
+
+    def again(self) -> "Networks":
+        """For a second agent, which must share no model with the first."""
+        second = Networks(self._supplied)
+        second._taken |= self._taken
+        return second
+
+    def layer_without_jit(self) -> str | None:
+        layers = (x for built in self.built for x in user_models.all_layers(built.model))
+        return next((f"the layer {type(x).__name__}" for x in layers if not x.supports_jit), None)
 
     def check_all_used(self) -> None:
         if unknown := sorted(set(self._supplied) - self._asked):
@@ -82,26 +102,10 @@ def regularization(*models: keras.Layer | None) -> tf.Tensor:
     return sum((tf.reduce_sum(tf.cast(loss, tf.float32)) for loss in losses), tf.zeros([]))
 
 
-def blank_inputs(shapes: Sequence[Shape]) -> Any:
-    return one_or_list([tf.zeros([2, *shape]) for shape in shapes])
-
-
-def one_or_list(inputs: Sequence[Any]) -> Any:
-    """A lone input as itself, as Keras models take it."""
-    return inputs[0] if len(inputs) == 1 else list(inputs)
-
-
-def _form(model: keras.Model) -> str:
-    """Each layer's settings and each weight's shape, without the names that Keras makes up."""
-    settings = []
-    for layer in getattr(model, "layers", ()):
-        if isinstance(layer, keras.Model):
-            settings.append(_form(layer))
-            continue
-        with contextlib.suppress(NotImplementedError):
-            settings.append(f"{type(layer).__name__} {layer.get_config()}")
-    text = re.sub(r"'(name|shared_object_id|seed|code)': [^,}]*|0x[0-9a-f]+", "", str(settings))
-    return f"{text} {[tuple(weight.shape) for weight in model.weights]}"
+def _require_own_weights(twin: keras.Model, model: keras.Model) -> None:
+    """They may share a frozen layer."""
+    if {id(x) for x in twin.trainable_weights} & {id(x) for x in model.trainable_weights}:
+        raise UserError("A function that builds a network must make new layers at each call.")
 
 
 def _cloner(model: keras.Model, role: str) -> Builder:
@@ -114,22 +118,3 @@ def _cloner(model: keras.Model, role: str) -> Builder:
             ) from error
 
     return clone
-
-
-def _check(model: keras.Model, title: str, inputs: Sequence[Shape], output: int | None) -> None:
-    if not isinstance(model, keras.Model):
-        raise UserError(f"{title} must be a keras.Model, not {type(model).__name__}.")
-    try:
-        result = model(blank_inputs(inputs))
-    except (ValueError, tf.errors.InvalidArgumentError) as error:
-        raise UserError(f"{title} must take inputs of shapes {list(inputs)}. {error}") from error
-    shape: Any = getattr(result, "shape", ())
-    if len(shape) != 2 or output not in (None, shape[1]):
-        raise UserError(f"{title} must give [batch, {output or 'width'}], not {shape}.")
-    if result.dtype != tf.float32:
-        raise UserError(
-            f"{title} gives {result.dtype.name}, as under a mixed-precision policy, and must give "
-            "float32. Give its last layer dtype='float32'."
-        )
-    if not model.trainable_weights:
-        raise UserError(f"{title} has no trainable weights.")

@@ -11,6 +11,8 @@ def move_target(
     rate = tau * tf.cast(due, tf.float32)
     for slow, fast in zip(target.weights, online.weights, strict=True):
         if keras.backend.is_float_dtype(slow.dtype):
-            slow.assign((1 - rate) * slow.value + rate * fast.value)
+            wide = tf.float64 if slow.dtype == "float64" else tf.float32
+            share, old, new = (tf.cast(x, wide) for x in (rate, slow.value, fast.value))
+            slow.assign(tf.cast((1 - share) * old + share * new, slow.dtype))
         else:
             slow.assign(tf.where(due, fast.value, slow.value))

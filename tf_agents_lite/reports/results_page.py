@@ -19,9 +19,9 @@ from tf_agents_lite.reports.inputs.published import all_published
 from tf_agents_lite.reports.inputs.suites import VARIANT_MARK, Entry, Suite, all_suites, base_name
 from tf_agents_lite.reports.pages import plots
 from tf_agents_lite.reports.pages.rendering import to_markdown
-from tf_agents_lite.reports.scores.learning_flags import learning_flags
 from tf_agents_lite.reports.scores.records import read_records, without_folders
 from tf_agents_lite.reports.scores.results import Result
+from tf_agents_lite.runs.identity import method_of, of_flags
 from tf_agents_lite.settings.presets import preset_names
 
 COMMAND = "python -m tf_agents_lite.cli.report --results=results --page=docs/results.md"
@@ -158,10 +158,12 @@ def _departures(row: Row) -> Iterator[str]:
     if row.result.name != row.entry.name or not (row.entry.preset or row.entry.flags):
         return
     try:
-        today = without_folders(learning_flags(flags_as_text(*configure(row.entry.settings()))))
+        today = without_folders(
+            method_of(of_flags(flags_as_text(*configure(row.entry.settings()))))
+        )
     except UserError as error:
         raise UserError(f"{row.entry.name}: {error}") from None
-    then = learning_flags(row.result.flags)
+    then = method_of(of_flags(row.result.flags))
     if changed := [
         f"--{name}={then[name]}" for name in today if then.get(name, today[name]) != today[name]
     ]:

@@ -1,12 +1,15 @@
 """Trains one run, and stops it when standard input closes.
 
 The parent holds the other end of that pipe, so it closes when the parent asks for a stop and
-also when the parent dies in any way, `kill -9` included.
+also when the parent dies in any way, `kill -9` included. The run's flags come through it too, since
+every user of the machine can read a command line.
 """
 
+import json
 import os
 import runpy
 import signal
+import sys
 import threading
 import time
 
@@ -21,6 +24,7 @@ def _stop_when_closed(lifeline: int) -> None:
 
 
 def main() -> None:
+    sys.argv[1:] = json.loads(sys.stdin.buffer.readline())
     # An environment that reads standard input must not wait on the pipe.
     lifeline = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -1,6 +1,8 @@
 """Runs one job in a process of its own. It needs nothing but the job, so it can run anywhere."""
 
+import contextlib
 import dataclasses
+import json
 import os
 import signal
 import subprocess
@@ -10,8 +12,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from tf_agents_lite.machine import MEMORY_SHARE
 from tf_agents_lite.reproduce import child
-from tf_agents_lite.settings.secrets import hide_secrets
+from tf_agents_lite.settings.secrets import without_secrets
 
 _THREAD_VARIABLES = (
     "OMP_NUM_THREADS",
@@ -31,6 +34,7 @@ class Job:
     num_env_steps: int
     arguments: tuple[str, ...]  # Of `train`, with presets and flagfiles already read.
     finished: bool = False
+    memory: int | None = None  # Its share of this machine's, in bytes.
 
     @property
     def log(self) -> Path:
@@ -51,14 +55,14 @@ def run_job(job: Job, seconds_to_stop: Callable[[], float | None] = lambda: None
     with job.log.open("ab") as log:
         start = log.tell()
         process = subprocess.Popen(
-            [sys.executable, "-P", "-u", "-m", child.__name__, *job.arguments],
+            [sys.executable, "-P", "-u", "-m", child.__name__, str(job.folder)],
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,
-            env=child_environment(),
+            env=child_environment() | ({MEMORY_SHARE: str(job.memory)} if job.memory else {}),
             start_new_session=True,  # Ctrl-C reaches the parent alone, which passes it on once.
         )
-    status = _wait(process, seconds_to_stop)
+    status = _wait(process, json.dumps(job.arguments).encode(), seconds_to_stop)
     if status == 0:
         return Outcome("finished")
     if seconds_to_stop() is not None:
@@ -87,9 +91,13 @@ def child_environment() -> dict[str, str]:
     }
 
 
-def _wait(process: subprocess.Popen[bytes], seconds_to_stop: Callable[[], float | None]) -> int:
+def _wait(
+    process: subprocess.Popen[bytes], flags: bytes, seconds_to_stop: Callable[[], float | None]
+) -> int:
     assert process.stdin is not None
-    with process.stdin:
+    with contextlib.suppress(BrokenPipeError), process.stdin:
+        process.stdin.write(flags + b"\n")
+        process.stdin.flush()
         while process.poll() is None and seconds_to_stop() is None:
             time.sleep(_POLL_SECONDS)
     asked = time.monotonic()
@@ -114,4 +122,4 @@ def cause_of(status: int, lines: list[str]) -> str:
             rest = range(index + 1, len(lines))
             start = next((later for later in rest if not lines[later].startswith(" ")), index)
     cause = " ".join(line.strip() for line in lines[start:]).removeprefix("error: ")
-    return hide_secrets(cause)[:600] or f"Exit status {status}, with no message."
+    return without_secrets(cause)[:600] or f"Exit status {status}, with no message."

@@ -16,12 +16,12 @@ from tf_agents_lite import files
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.files import file_name
 from tf_agents_lite.reports.inputs.suites import Entry, base_name
-from tf_agents_lite.reports.scores.learning_flags import differing_names
 from tf_agents_lite.reports.scores.results import SIDES
 from tf_agents_lite.reports.scores.runs import DIRTY, FoundRun, read_runs
 from tf_agents_lite.reproduce.job import cause_of, child_environment
+from tf_agents_lite.runs.identity import differing_names
 from tf_agents_lite.runs.provenance import commit
-from tf_agents_lite.settings.flagfile import format_flagfile
+from tf_agents_lite.runs.run_folder import write_flags
 from tf_agents_lite.settings.folder import RunFolder
 
 
@@ -92,7 +92,7 @@ def play(game: Game) -> None:
     with files.committed(game.folder.root) as scratch:
         folder = RunFolder(scratch)
         files.write_json(folder.summary, summary)
-        files.write_text(folder.flags, format_flagfile(game.host.flags | own))
+        write_flags(folder, game.host.flags | own)
         folder.metrics.touch()
 
 

@@ -5,31 +5,19 @@ import fnmatch
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from tf_agents_lite.agents.registry import configure, flags_as_text
-from tf_agents_lite.errors import UserError, warn
-from tf_agents_lite.files import file_name, read_json
+from tf_agents_lite.agents.registry import configure, exact_flags
+from tf_agents_lite.errors import UserError
+from tf_agents_lite.files import file_name
 from tf_agents_lite.interface.config import AgentConfig
-from tf_agents_lite.reports.inputs.suites import SWEEP_MARK, Entry, Suite
-from tf_agents_lite.reports.scores.learning_flags import (
-    DIGESTS,
-    default_name,
-    differing_names,
-    learning_flags,
-    read_flags,
-)
-from tf_agents_lite.reports.scores.runs import read_run
+from tf_agents_lite.reports.inputs.suites import Entry, Suite
 from tf_agents_lite.reproduce.job import Job
-from tf_agents_lite.reproduce.sweep import sweep_points
-from tf_agents_lite.runs.fingerprints import code_digest
+from tf_agents_lite.reproduce.sweep import check_run_count, labels_of, sweep_points
+from tf_agents_lite.runs import identity, resuming
 from tf_agents_lite.runs.limits import check_sizes
 from tf_agents_lite.settings.flagfile import Setting
-from tf_agents_lite.settings.folder import RunFolder, is_complete
-from tf_agents_lite.settings.options import describe
+from tf_agents_lite.settings.folder import RunFolder
 from tf_agents_lite.settings.presets import nearest
-from tf_agents_lite.settings.run import SCORING_FLAGS, RunConfig
-from tf_agents_lite.settings.secrets import hide_secrets
-
-_STOPS = ("num_env_steps", "num_episodes", "stop_at_return")
+from tf_agents_lite.settings.run import RunConfig
 
 
 def choose_entries(suite: Suite | None, presets: Sequence[str], only: Sequence[str]) -> list[Entry]:
@@ -73,26 +61,25 @@ def plan_jobs(
     typed = [s.value for s in passed_on if s.name == "name" and not s.origin]
     if typed and len(entries) > 1:
         raise UserError(f"--name would give {len(entries)} entries one name. Run them one by one.")
+    check_run_count(len(points) * sum(seeds or entry.seeds for entry in entries))
     jobs: list[Job] = []
     for entry in entries:
         numbers = range(first_seed, first_seed + (seeds or entry.seeds))
-        for point in points:
+        for point, swept in zip(points, labels_of(points), strict=True):
             try:
                 settings = [*entry.settings(), Setting("threads", "1"), *passed_on, *point]
-                jobs += _jobs(None if typed else entry.name, settings, point, numbers, root)
+                jobs += _jobs(None if typed else entry.name, settings, swept, numbers, root)
             except UserError as error:
                 raise UserError(f"{entry.name}: {error}" if entry.name else str(error)) from None
     return sorted(jobs, key=lambda job: job.seed)
 
 
 def _jobs(
-    name: str | None, settings: list[Setting], point: Sequence[Setting], seeds: range, root: Path
+    name: str | None, settings: list[Setting], swept: str, seeds: range, root: Path
 ) -> Iterator[Job]:
     run, config = configure(settings)
     check_sizes(run, config)
-    flags = learning_flags(flags_as_text(run, config))
-    swept = "".join(f"{SWEEP_MARK}{s.name}={hide_secrets(s.value or '')}" for s in point)
-    name = (name or run.name or default_name(flags)) + swept
+    name = (name or run.name or identity.default_name(exact_flags(run, config))) + swept
     for seed in seeds:
         folder = root.resolve() / file_name(name) / f"seed_{seed}"
         own = {"name": name, "seed": seed, "root_dir": folder}
@@ -101,33 +88,16 @@ def _jobs(
             *(f"--{flag}={value}" for flag, value in own.items()),
             "--noprogress",
         )
-        yield Job(
-            name, seed, folder, run.num_env_steps, arguments, _is_finished(folder, run, config)
-        )
+        finished = _is_finished(RunFolder(folder), run, config, seed)
+        yield Job(name, seed, folder, run.num_env_steps, arguments, finished)
 
 
-def _is_finished(folder: Path, run: RunConfig, config: AgentConfig) -> bool:
+def _is_finished(folder: RunFolder, run: RunConfig, config: AgentConfig, seed: int) -> bool:
     """Whether an unfinished run can go on with other flags is for `train` to say."""
-    if not RunFolder(folder).flags.exists():
-        return False
-    _, flags, found = read_run(folder)
-    if not found.finished:
-        return False
-    typed = flags_as_text(run, config)
-    planned = learning_flags(typed) | {"code": str(code_digest(run, config))}
-    unasked = ["schedule_steps"] * (getattr(config, "schedule_steps", None) is None)
-    free = {*_STOPS, *SCORING_FLAGS, *unasked, *DIGESTS, "config_class"}
-    if changed := [name for name in differing_names([flags, planned]) if name not in free]:
-        raise UserError(
-            f"{folder} holds a finished run with --{changed[0]}={flags.get(changed[0], 'unset')}, "
-            f"not {planned.get(changed[0], 'unset')}. Choose another --root_dir, or remove it."
-        )
-    if flags.get("code", "None").split("+")[-1] != planned["code"]:
-        warn(f"{folder} was trained with other code, and is not run again. Remove it to rerun it.")
-    stored = read_flags(RunFolder(folder))
-    rescored = any(
-        option.show(option.parse(stored.get(name, typed[name]))) != typed[name]
-        for name, option in describe(RunConfig).items()
-        if name in SCORING_FLAGS
-    )
-    return is_complete(read_json(RunFolder(folder).summary), typed) and not rescored
+    if folder.flags.exists() and (resuming.saved_steps(folder) or folder.summary.exists()):
+        run, config = resuming.completed(folder, dataclasses.replace(run, seed=seed), config, True)
+        now = identity.of_command(run, config)
+        if resuming.finished_summary(folder, run, config, now):
+            return not resuming.scores_again(folder, config, now)
+    resuming.check_schedule(config, run.num_env_steps)
+    return False

@@ -21,6 +21,7 @@ from tf_agents_lite.interface.variables import (
     named_variables,
     read_arrays,
 )
+from tf_agents_lite.runners.late_pay import LatePay
 from tf_agents_lite.runners.step_checks import check_outcome, check_time_step, check_unroll
 
 
@@ -73,40 +74,39 @@ class HostCollector(Collector):
     """One compiled call of the policy for each step of a Python environment."""
 
     _env: HostEnvironment
+    _held_steps: int
     resumes_mid_episode = False
 
     def __init__(
-        self, env: HostEnvironment, policy: Policy, mode: Mode, length: int, compile: str
+        self,
+        env: HostEnvironment,
+        policy: Policy,
+        mode: Mode,
+        length: int,
+        compile: str,
+        gamma: float,
     ) -> None:
         super().__init__(env, policy, mode, length)
         self.compiled = Compiled(self.act, compile)
         self.ahead: Any = None  # The result of `act` for the next step, if another call made it.
         self.reward = np.zeros((env.copies, len(env.spec.players)), np.float32)
+        is_team = mode is Mode.EXPLORE and len(env.spec.agents) > 1
+        self._late_pay = LatePay(gamma) if is_team else None
+        self._forget_held()
 
     def reset(self, seed: int) -> None:
         super().reset(seed)
-        self.time_step = self._env.reset(seed, np.zeros(self._env.copies, np.int64))
+        self.restart(np.zeros(self._env.copies, np.int64))
 
     def collect(self) -> Steps:
-        spec, rows = self._env.spec, list[Steps]()
         self._decided, self._episodes_before = 0, self._env.episodes.copy()
-        while not rows or (
-            not self.time_step.first.all() if spec.seats else len(rows) < self._length
-        ):
-            if self.before_step:
-                self.before_step()
-            time_step = self.time_step
-            check_time_step(spec, time_step, self.env_steps)
-            action, extras, state = self.ahead or self.compiled(time_step, self.reward)
-            self.ahead, self._decided = None, self._decided + 1
-            outcome, self.time_step = self._env.step(action)
-            check_outcome(spec, time_step.active, outcome, self.env_steps)
-            self.reward = outcome.reward
-            self.env_steps += count_steps(time_step.active)
-            if not rows:
-                initial_state = state
-            rows.append(Steps(*time_step, *outcome, extras, {}))
-        return stacked(rows)._replace(initial_state=initial_state)
+        while not (count := self._ready()):
+            self._step()
+        steps = stacked(self._held[:count])._replace(initial_state=self._states[0])
+        del self._held[:count], self._states[:count]
+        taken = count_steps(steps.active) if self._held else self._held_steps
+        self.env_steps, self._held_steps = self.env_steps + taken, self._held_steps - taken
+        return steps
 
     def take_back(self) -> None:
         """Undoes a step that was decided ahead, so that a checkpoint does not count it."""
@@ -122,19 +122,26 @@ class HostCollector(Collector):
         self._env.episodes[:] = self._episodes_before
         self.ahead, self.env_steps = None, env_steps
         self.policy.env_steps.assign(env_steps)
+        self._forget_held()
 
     def restart(self, episodes: np.ndarray) -> None:
         """Begins these episodes, in place of those that were running."""
+        self._forget_held()
         self.time_step = self._env.reset(int(self._seed), episodes)
 
     def render(self) -> np.ndarray:
         return self._env.render()
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return super().arrays() | {"episodes": self._env.episodes}
+        pays_late = np.array(bool(self._late_pay and self._late_pay.has_happened))
+        own = {"episodes": self._env.episodes, "pays_late": pays_late}
+        return super().arrays() | own | self._env.arrays()
 
     def restore(self, saved: Mapping[str, np.ndarray]) -> None:
         super().restore(saved)
+        if self._late_pay:
+            self._late_pay.has_happened = bool(saved.get("pays_late", False))
+        self._env.restore(saved)
         self.restart(saved["episodes"])
 
     def act(self, time_step: TimeStep, reward: tf.Tensor) -> tuple[ByAgent, ByAgent, ByAgent]:
@@ -143,6 +150,35 @@ class HostCollector(Collector):
         _assign(self._policy_state, decision.state)
         self._count(time_step.active)
         return decision.action, decision.extras, state
+
+    def _ready(self) -> int:
+        """How many of the held steps make the next rollout, or 0 if it needs more."""
+        if self._env.spec.seats:
+            return len(self._held) if self.time_step.first.all() else 0
+        settled = len(self._held) - (self._late_pay.waiting if self._late_pay else 0)
+        return self._length if settled >= self._length else 0
+
+    def _step(self) -> None:
+        if self.before_step:
+            self.before_step()
+        spec, time_step, so_far = self._env.spec, self.time_step, self.env_steps + self._held_steps
+        check_time_step(spec, time_step, so_far)
+        action, extras, state = self.ahead or self.compiled(time_step, self.reward)
+        self.ahead, self._decided = None, self._decided + 1
+        outcome, self.time_step = self._env.step(action)
+        check_outcome(spec, time_step.active, outcome, so_far)
+        self.reward = outcome.reward
+        self._held_steps += count_steps(time_step.active)
+        self._held.append(Steps(*time_step, *outcome, extras, {}))
+        self._states.append(state)
+        if self._late_pay:
+            self._late_pay.note(self._held)
+
+    def _forget_held(self) -> None:
+        """Steps are held, each with the policy's state before it, until a rollout takes them."""
+        self._held, self._states, self._held_steps = list[Steps](), list[ByAgent](), 0
+        if self._late_pay:
+            self._late_pay.steps_since.clear()
 
 
 class WorldCollector(Collector):
@@ -196,12 +232,13 @@ class WorldCollector(Collector):
 
 
 def make_collector(
-    env: Environment, policy: Policy, mode: Mode, length: int, compile: str
+    env: Environment, policy: Policy, mode: Mode, length: int, compile: str, gamma: float = 1.0
 ) -> Collector:
+    """`gamma` discounts what an agent is paid after it has left."""
     if isinstance(env, World):
         return WorldCollector(env, policy, mode, length, compile)
     assert isinstance(env, HostEnvironment)
-    return HostCollector(env, policy, mode, length, compile)
+    return HostCollector(env, policy, mode, length, compile, gamma)
 
 
 def blank_steps(policy: Policy, copies: int, length: int) -> Steps:

@@ -1,6 +1,7 @@
 """Compiles an agent's update, runs many in one call, and guards each."""
 
 import math
+import re
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -36,7 +37,7 @@ class Learner:
         self.agent, self.mode, self._seed, self._noise = agent, mode, seed, noise
         self.compiled = Compiled(self.updates_on, mode)
         self.most_at_once, self.may_loop = 0, True  # Until `prepare`.
-        self._metric_names: list[str] = []
+        self.metric_names: list[str] = []
         self._totals: Any = 0.0
         self._count = 0
 
@@ -60,6 +61,16 @@ class Learner:
         self.most_at_once = max(1, min(most_at_once, room))
         self._run = self._update if self.mode == "eager" else traced
         self.trace_seconds = time.perf_counter() - started
+
+    def xla_obstacle(self, example: Any) -> str | None:
+        """An operation of the update that XLA lacks, if there is one."""
+        function = tf.function(self._update, autograph=False, jit_compile=True)
+        try:
+            function.experimental_get_compiler_ir(optree.tree_map(tf.constant, example))("hlo")
+        except (ValueError, tf.errors.OpError) as error:
+            named = re.search(r"on XLA_\w+: (\w+)|node ([\w/]+)", str(error))
+            return f"the operation {named[1] or named[2]}" if named else "this update"
+        return None
 
     def step(self, batches: Any) -> np.ndarray | None:
         """One update for each batch of the first axis, in one call. A lone one gives priorities."""
@@ -91,10 +102,10 @@ class Learner:
         """Each metric's mean over the updates since the last call."""
         means = (self._totals / self._count).tolist() if self._count else []
         self._totals, self._count = 0.0, 0
-        return dict(zip(self._metric_names, means, strict=False))
+        return dict(zip(self.metric_names, means, strict=False))
 
     def no_updates(self) -> Tally:
-        zeros = tf.zeros([len(self._metric_names) or 1])
+        zeros = tf.zeros([len(self.metric_names) or 1])
         return Tally(tf.constant(0), zeros, zeros)
 
     def updates(self, tally: Tally, end: tf.Tensor, batch_at: Callable[[tf.Tensor], Any]) -> Tally:
@@ -127,12 +138,12 @@ class Learner:
     def _update(self, batch: Any) -> tuple[tf.Tensor, tf.Tensor | None]:
         step = self.agent.train_steps.assign_add(1)
         update = self.agent.update(batch, self._noise(self._seed, step))
-        self._metric_names = list(update.metrics)
+        self.metric_names = list(update.metrics)
         metrics = tf.stack([tf.cast(value, tf.float32) for value in update.metrics.values()])
         return metrics, update.priorities
 
     def _guard(self, metrics: np.ndarray) -> None:
-        for name, value in zip(self._metric_names, metrics, strict=True):
+        for name, value in zip(self.metric_names, metrics, strict=True):
             try:
                 tf.debugging.check_numerics(value, name)
             except tf.errors.InvalidArgumentError:

@@ -34,7 +34,10 @@ class Runner(abc.ABC):
         self.env_steps = env_steps
         if saved is not None:
             self.rounds = int(saved["rounds"])
-            self.buffer.restore(saved.under("feed"))
+            spec = self.learner.agent.spec
+            # Before format 3, a mask was only read as one array, from the first reset on.
+            masked = saved.get("masked", [agent.name for agent in spec if not agent.mask_from])
+            self.buffer.restore(saved.under("feed"), spec.masked - set(masked))
         self.buffer.start(self.rounds)
 
     def settle(self) -> None:  # noqa: B027
@@ -49,7 +52,10 @@ class Runner(abc.ABC):
         """Ends any thread."""
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {"rounds": np.array(self.rounds)} | prefixed("feed", self.buffer.arrays())
+        masked = np.array(sorted(self.learner.agent.spec.masked), str)
+        return {"rounds": np.array(self.rounds), "masked": masked} | prefixed(
+            "feed", self.buffer.arrays()
+        )
 
     def metrics(self) -> dict[str, float]:
         return self.learner.drain_metrics() | self.buffer.metrics()

@@ -13,6 +13,7 @@ from tf_agents_lite.interface.archive import Archive
 from tf_agents_lite.settings.folder import FORMAT_VERSION, check_format
 
 AGENT, TRAINING = "agent.npz", "training.npz"
+PROBES = "probes.npz"  # Only with the user's own networks or algorithm.
 _STATE = "state.json"
 
 
@@ -61,11 +62,18 @@ class Checkpoints:
             raise UserError(f"No undamaged checkpoint is left. {' '.join(damaged.values())}")
         return None
 
+    def whole(self, checkpoint: Path) -> Path:
+        """This very one, unless it is damaged or in a newer format."""
+        if problem := self._problem(checkpoint):
+            raise UserError(problem)
+        check_format(files.read_json(checkpoint / _STATE), checkpoint / _STATE)
+        return checkpoint
+
     def _problem(self, checkpoint: Path) -> str | None:
         path = checkpoint / _STATE
         try:
             files.read_json(path)
-            for name in self._archives:
+            for name in [*self._archives, *(x.name for x in checkpoint.glob(PROBES))]:
                 with zipfile.ZipFile(path := checkpoint / name) as archive:
                     if member := archive.testzip():
                         return f"{path} is damaged: {member} fails its checksum."

@@ -9,7 +9,7 @@ from typing import Any
 import psutil
 import tqdm
 
-from tf_agents_lite.interface.episodes import Episodes, join, summarize
+from tf_agents_lite.interface.episodes import Episodes, join, summarize, together
 from tf_agents_lite.runs.logs import MetricsLog, flatten
 from tf_agents_lite.settings.folder import RunFolder
 from tf_agents_lite.settings.run import RunConfig
@@ -68,7 +68,7 @@ class Progress:
     def log_training(self, train_steps: int, metrics: Mapping[str, float]) -> dict[str, Any]:
         values: dict[str, Any] = {**metrics, "memory_mb": psutil.Process().memory_info().rss >> 20}
         if self._unlogged:
-            values |= summarize(join(self._unlogged).totals, self._players)
+            values = together(values, summarize(join(self._unlogged).totals, self._players))
             self._unlogged = []
             self._bar.set_postfix({"return": f"{values['return_mean']:.4g}"}, refresh=False)
         return self._write("train", values, episodes=self.episodes, train_steps=train_steps)
@@ -105,9 +105,6 @@ class Progress:
 
     def close_bar(self) -> None:
         self._bar.close()
-
-    def close(self) -> None:
-        self._log.close()
 
     def _write(self, prefix: str, values: Mapping[str, Any], **counts: int) -> dict[str, Any]:
         if len(self._players) == 1:

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,6 @@ from tf_agents_lite.agents.registry import (
     class_name,
     configure,
     exact_flags,
-    flags_as_text,
     import_named_modules,
     stored_class,
 )
@@ -27,6 +26,7 @@ from tf_agents_lite.runs.provenance import commit
 from tf_agents_lite.settings.flagfile import Setting, format_flagfile, read_flagfile
 from tf_agents_lite.settings.folder import FORMAT_VERSION, RunFolder
 from tf_agents_lite.settings.run import RunConfig
+from tf_agents_lite.settings.secrets import without_secrets
 
 _LOCK = ".lock"
 
@@ -48,23 +48,33 @@ def claimed(run: RunConfig, config: AgentConfig) -> Iterator[RunFolder]:
     try:
         yield folder
     finally:
-        if not was_there and not folder.manifest.exists():
-            files.remove(root)
-        lock.release()
+        unused = not was_there and not folder.manifest.exists()
+        for path in set(root.glob("*")) - {root / _LOCK} if unused else ():
+            files.remove(path)
+        lock.release()  # First, since Windows cannot remove a file that is open.
+        if unused:
+            with contextlib.suppress(OSError):  # Another process may have claimed it since.
+                (root / _LOCK).unlink(missing_ok=True)
+                root.rmdir()
 
 
 def record(
     folder: RunFolder, run: RunConfig, config: AgentConfig, spec: EnvSpec, own: dict[str, Any]
 ) -> None:
-    """`own` tells of the user's code and networks."""
+    """`own` has the parts of the run's identity that no flag shows."""
+    flags = exact_flags(run, config)
+    del flags["root_dir"]  # It is wherever this file is.
+    if "trajectory_store" in flags:  # It may change on a resume, so it can be given again.
+        flags["trajectory_store"] = without_secrets(flags["trajectory_store"])
     manifest = {"format_version": FORMAT_VERSION, "commit": commit(), **own}
     files.write_json(folder.manifest, manifest | {"config_class": class_name(config)})
     files.write_json(folder.spaces, spec_to_json(spec))
-    flags, shared = exact_flags(run, config), flags_as_text(run, config)
-    del flags["root_dir"]  # It is wherever this file is.
-    if "trajectory_store" in flags:  # It may change on a resume, so it can be given again.
-        flags["trajectory_store"] = shared["trajectory_store"]
-    private = any(text != shared[name] for name, text in flags.items())
+    write_flags(folder, flags)
+
+
+def write_flags(folder: RunFolder, flags: Mapping[str, str]) -> None:
+    """Only its owner may read a file that holds a secret."""
+    private = any(without_secrets(text, name) != text for name, text in flags.items())
     with files.committed(folder.flags) as scratch:
         scratch.touch(0o600 if private else 0o666)
         scratch.write_text(format_flagfile(flags), encoding="utf-8")

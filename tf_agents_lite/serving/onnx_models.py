@@ -60,6 +60,16 @@ def _converted(signature: Signature, output_names: Mapping[str, str]) -> bytes:
         input_names=list(inputs),
         output_names=list(outputs),
         opset=OPSET,
+        custom_op_handlers={"Erfc": (_erfc, [])},
         tensors_to_rename=inputs | outputs,
     )
     return model.SerializeToString()
+
+
+def _erfc(graph: Any, node: Any, *_: Any) -> None:
+    """As 1 - erf, since ONNX lacks it. Keras's gelu uses it."""
+    erf = graph.make_node("Erf", list(node.input))
+    one = graph.make_const(f"{node.name}_one", np.ones((), np.float32))
+    cast = graph.make_node("CastLike", [one.output[0], erf.output[0]])
+    node.type = "Sub"
+    graph.replace_inputs(node, [cast.output[0], erf.output[0]])

@@ -27,7 +27,9 @@ def probe_inputs(spec: EnvSpec, inputs: Mapping[str, tf.TensorSpec]) -> Leaves:
             space.seed(0)
             value = np.array([space.sample() for _ in range(_ROWS)])
         elif tensor.dtype.is_floating:
-            value = rng.normal(size=shape)
+            low, high = (fitting[0].low, fitting[0].high) if fitting else (-np.inf, np.inf)
+            centre = np.clip(0, np.add(low, 1), np.subtract(high, 1))
+            value = np.clip(centre + rng.normal(size=shape), low, high)
         else:
             value = rng.integers(2, size=shape) if shape else np.array(_ROWS)
         probes[name] = tf.constant(value.astype(tensor.dtype.as_numpy_dtype))
@@ -41,5 +43,5 @@ def check_outputs(title: str, actual: Mapping[str, Any], live: Mapping[str, Any]
         if given.shape != expected.shape or not np.allclose(given, expected, 0, tolerance):
             raise UserError(
                 f"{title} gives another {name} than the trained policy does, so the export was "
-                "discarded."
+                "discarded. A layer that is random outside training would cause that."
             )

@@ -1,5 +1,7 @@
 """Writes a SavedModel, and plays it back against the live policy before it counts as written."""
 
+import contextlib
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,12 +13,13 @@ from tf_agents_lite.errors import UserError
 from tf_agents_lite.interface.agent import Agent
 from tf_agents_lite.interface.policy import Mode
 from tf_agents_lite.interface.stored_spec import spec_to_json
+from tf_agents_lite.interface.variables import tables_of
 from tf_agents_lite.serving import onnx_models, tflite
 from tf_agents_lite.serving.probes import check_outputs, probe_inputs
 from tf_agents_lite.serving.signatures import GREEDY, Signature, signature_name, signatures
 from tf_agents_lite.settings.folder import FORMAT_VERSION
 from tf_agents_lite.settings.run import RunConfig
-from tf_agents_lite.settings.secrets import hide_secrets, without_secrets
+from tf_agents_lite.settings.secrets import without_secrets
 
 DESCRIPTION = Path("assets.extra", "policy.json")
 _MAY_HOLD_SECRETS = ("env_kwargs", "eval_env_kwargs", "wrappers")
@@ -29,26 +32,27 @@ class Exporter:
         self._agent, self._offered = agent, signatures(agent, with_critic)
         self._concrete = {name: _trace(signature) for name, signature in self._offered.items()}
 
+    def rehearse(self, run: RunConfig) -> None:
+        """Writes and checks an export, to refuse the user's code now if that cannot be done."""
+        with tempfile.TemporaryDirectory() as scratch:
+            self.write(run, Path(scratch))
+
     def write(self, run: RunConfig, base: Path, lite: bool = False, onnx: bool = False) -> Path:
         """Writes `base/N` for the next free N."""
-        spec, offered, concrete = self._agent.spec, self._offered, self._concrete
+        spec, offered = self._agent.spec, self._offered
         earlier = files.numbered(base)
         destination = base / str(int(earlier[-1].name) + 1 if earlier else 1)
-        module = tf.Module()
-        module.weights = list({id(v): v for f in concrete.values() for v in f.variables}.values())
         with files.committed(destination) as scratch:
-            try:
-                tf.saved_model.save(module, str(scratch), concrete)
-            except tf.errors.OpError as error:
-                raise UserError(f"Cannot write {destination}: {error.message}") from error
-            files.write_json(scratch / DESCRIPTION, _describe(self._agent, run, concrete))
-
-            loaded = tf.saved_model.load(str(scratch))
-            probes = {name: probe_inputs(spec, x.inputs) for name, x in offered.items()}
-            live = {name: x.function(probes[name]) for name, x in offered.items()}
-            for name in offered:
-                outputs = loaded.signatures[name](**probes[name])
-                check_outputs(f"Signature {name}", outputs, live[name])
+            self._save(scratch, destination)
+            self.describe(run, scratch)
+            # A GPU may round to 10 bits, and otherwise in a graph than outside one.
+            with tf.device("CPU"):
+                loaded = tf.saved_model.load(str(scratch))
+                probes = {name: probe_inputs(spec, x.inputs) for name, x in offered.items()}
+                live = {name: x.function(probes[name]) for name, x in offered.items()}
+                for name in offered:
+                    outputs = loaded.signatures[name](**probes[name])
+                    check_outputs(f"Signature {name}", outputs, live[name])
             greedy = [signature_name(spec.names, name, GREEDY) for name in spec.names]
             cases = {name: (probes[name], live[name]) for name in greedy}
             if lite:
@@ -56,6 +60,40 @@ class Exporter:
             if onnx:
                 onnx_models.convert(scratch, offered, cases)
         return destination
+
+    def describe(self, run: RunConfig, export: Path) -> None:
+        files.write_json(export / DESCRIPTION, _describe(self._agent, run, self._concrete))
+
+    def has_signatures_of(self, export: Path) -> bool:
+        with contextlib.suppress(UserError, KeyError, TypeError):
+            described = files.read_json(export / DESCRIPTION)["signatures"]
+            return all(described.get(k) == x for k, x in _signatures(self._concrete).items())
+        return False
+
+    def _save(self, scratch: Path, destination: Path) -> None:
+        module, functions = tf.Module(), self._concrete.values()
+        module.weights = list({id(v): v for f in functions for v in f.variables}.values())
+        module.tables = tables_of(self._agent)
+        if any(map(_calls_python, functions)):
+            raise UserError(
+                "The policy calls Python through tf.numpy_function or tf.py_function, which an "
+                "export cannot hold. Write that part in TensorFlow or Keras ops."
+            )
+        try:
+            tf.saved_model.save(module, str(scratch), self._concrete)
+        except tf.errors.OpError as error:
+            raise UserError(f"Cannot write {destination}: {error.message}") from error
+        except AssertionError as error:
+            raise UserError(
+                "The policy uses a table or another resource that no attribute of a layer or of "
+                f"the agent leads to, so it cannot be exported. {str(error)[:300]}"
+            ) from error
+
+
+def _calls_python(function: Any) -> bool:
+    graph = function.graph.as_graph_def()
+    nodes = [*graph.node, *(node for inner in graph.library.function for node in inner.node_def)]
+    return any("PyFunc" in node.op for node in nodes)
 
 
 def _trace(signature: Signature) -> Any:
@@ -69,7 +107,7 @@ def _describe(agent: Agent, run: RunConfig, concrete: Mapping[str, Any]) -> dict
     return {
         "format_version": FORMAT_VERSION,
         "algorithm": agent.config.algorithm,
-        "env": hide_secrets(run.env_name),
+        "env": without_secrets(run.env_name),
         **{name: without_secrets(getattr(run, name)) for name in _MAY_HOLD_SECRETS},
         "imports": run.imports,
         "info_keys": run.info_keys,
@@ -91,14 +129,18 @@ def _describe(agent: Agent, run: RunConfig, concrete: Mapping[str, Any]) -> dict
             }
             for spec in agent.spec
         },
-        "signatures": {
-            name: {
-                "inputs": _tensors(function.structured_input_signature[1]),
-                "outputs": _tensors(function.structured_outputs),
-            }
-            for name, function in concrete.items()
-        },
+        "signatures": _signatures(concrete),
         "spaces": spec_to_json(agent.spec),
+    }
+
+
+def _signatures(concrete: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: {
+            "inputs": _tensors(function.structured_input_signature[1]),
+            "outputs": _tensors(function.structured_outputs),
+        }
+        for name, function in concrete.items()
     }
 
 

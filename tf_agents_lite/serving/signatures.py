@@ -34,6 +34,10 @@ def signatures(agent: Agent, with_critic: bool) -> dict[str, Signature]:
     return offered
 
 
+def greedy_signature(agent: Agent, name: str) -> Signature:
+    return _act(agent.policy, name, Mode.GREEDY)
+
+
 def signature_name(agents: tuple[str, ...], agent: str, kind: str) -> str:
     if len(agents) == 1:
         return kind

@@ -15,7 +15,7 @@ from tf_agents_lite import files
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.settings.folder import RunFolder
 from tf_agents_lite.settings.presets import preset_names, preset_path
-from tf_agents_lite.settings.secrets import hide_secrets
+from tf_agents_lite.settings.secrets import without_secrets
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 10
@@ -42,7 +42,9 @@ def split_arguments(arguments: Sequence[str]) -> list[Setting]:
         elif settings and settings[-1].value is None:
             settings[-1] = settings[-1]._replace(value=word)
         else:
-            raise UserError(f"{hide_secrets(word)!r} is not a flag. Write flags as --name=value.")
+            raise UserError(
+                f"{without_secrets(word)!r} is not a flag. Write flags as --name=value."
+            )
     return settings
 
 
@@ -110,14 +112,14 @@ def _parse_line(line: str, origin: str) -> Setting | None:
         return None
     match = _LINE.fullmatch(line)
     if not match:
-        raise UserError(f"{origin}expected --name=value, found {hide_secrets(line)!r}.")
+        raise UserError(f"{origin}expected --name=value, found {without_secrets(line)!r}.")
     name, separator, rest = match[1].replace("-", "_"), match[2] or "", (match[3] or "").strip()
     if "=" not in separator and not _COMMENT.sub("", rest):
         return Setting(name, None, origin)
     value, leftover = _split_value(rest)
     if _COMMENT.sub("", leftover).strip():
         raise UserError(
-            f"{origin}words are left over after --{name}={hide_secrets(value)}. "
+            f"{origin}words are left over after --{name}={without_secrets(value)}. "
             "Put one flag on a line, and quote a value that has spaces."
         )
     return Setting(name, value, origin)

@@ -7,7 +7,7 @@ from typing import Any
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.files import read_json
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class RunFolder:

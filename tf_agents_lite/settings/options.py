@@ -8,15 +8,20 @@ import os
 import re
 import types
 import typing
+import unicodedata
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 # The core alone: all of pydantic would add 10 MB and 0.1 s to every process.
 from pydantic_core import SchemaValidator, ValidationError, core_schema
 
 from tf_agents_lite.errors import UserError
-from tf_agents_lite.settings.secrets import hide_secrets, without_secrets
+from tf_agents_lite.settings.secrets import without_secrets
 from tf_agents_lite.settings.user_code import name_of
+
+# "length" is when training stops, "score" what the score means, and "summary" only how precise or
+# detailed it is. Those last two make a finished run be scored again.
+Effect = Literal["learning", "length", "score", "summary", "nothing"]
 
 _KINDS = {int: "a whole number", float: "a finite number", bool: "true or false", str: "text"}
 _JSON: dict[Any, str] = {dict: '{"name": 1}', list: '["name"]'}
@@ -36,7 +41,8 @@ def option(default: Any, help: str, **rules: Any) -> Any:
         default: The value if none is given.
         help: The flag's text in --help.
         **rules: The limits `above`, `at_least`, `at_most` and `choices`. With `resumable=True`,
-            the value may change when a run resumes.
+            the value may change when a run resumes. With `affects="nothing"` it may too, and
+            runs that differ in it still count as seeds of one method.
     """
     metadata = {"help": help, **rules}
     if isinstance(default, dict | list):
@@ -58,8 +64,15 @@ class Option:
     at_most: float | None = None
     choices: tuple[str, ...] | None = None
     path: bool = False
-    resumable: bool = False  # May change when a run resumes.
+    resumable: bool = False  # Though it affects learning, it may change when a run resumes.
+    affects: Effect = "learning"
+    remembered: bool = False  # A resume that leaves it at None keeps the run's value.
+    fallback: Any = None  # What None stands for in a new run.
     takes_objects: bool = False  # From Python it may also be a function or an object.
+
+    def __post_init__(self) -> None:
+        if self.affects not in typing.get_args(Effect):
+            raise TypeError(f"`affects` of {self.name} must be one of {typing.get_args(Effect)}.")
 
     def check(self, value: Any) -> Any:
         """Returns the value in its canonical type, or raises a UserError."""
@@ -104,7 +117,7 @@ class Option:
         """The same text without secrets, for whatever people may share."""
         if isinstance(value, dict | list | str):
             return self.format(without_secrets(value, self.name))
-        return hide_secrets(self.format(value))
+        return without_secrets(self.format(value))
 
     def _check_json(self, value: Any) -> Any:
         with contextlib.suppress(TypeError, ValueError):
@@ -115,8 +128,11 @@ class Option:
     def _check_item(self, value: Any, kind: type) -> Any:
         if self.path and isinstance(value, str | os.PathLike):
             value = os.path.expanduser(value)
-        unprintable = isinstance(value, str) and kind is str and not value.isprintable()
-        if unprintable or (isinstance(value, bool) and kind is not bool):
+        for character in value if isinstance(value, str) and kind is str else ():
+            if not character.isprintable() and unicodedata.category(character) != "Zs":
+                what = f"U+{ord(character):04X} {unicodedata.name(character, '')}".strip()
+                raise self._refuse(value, f"text without the invisible character {what}")
+        if isinstance(value, bool) and kind is not bool:
             raise self._refuse(value, _KINDS[kind])
         rules = {"ge": self.at_least, "gt": self.above, "le": self.at_most}
         limits = {rule: limit for rule, limit in rules.items() if limit is not None}
@@ -135,7 +151,7 @@ class Option:
         return value
 
     def _refuse(self, value: Any, wanted: str) -> UserError:
-        return UserError(hide_secrets(f"--{self.name} must be {wanted}, not {value!r}."))
+        return UserError(without_secrets(f"--{self.name} must be {wanted}, not {value!r}."))
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -158,6 +174,11 @@ class Options:
 
     def validate(self) -> None:
         """Raises a UserError if the fields contradict one another."""
+
+    def value_of(self, name: str) -> Any:
+        """A field's value, or the fallback that None stands for."""
+        value = getattr(self, name)
+        return _inherited_metadata(type(self), name)["fallback"] if value is None else value
 
     def as_text(self) -> dict[str, str]:
         """Every field as a flag's text, safe to log."""

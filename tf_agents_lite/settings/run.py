@@ -9,14 +9,6 @@ from tf_agents_lite.settings.user_code import name_of
 
 COMPILE_MODES = ("xla", "graph", "eager")
 VECTORIZATIONS = ("sync", "async", "native")
-# A finished run is scored again when one of these changes.
-SCORING_FLAGS = (
-    "final_eval_episodes",
-    "num_eval_envs",
-    "eval_env_kwargs",
-    "max_eval_episode_steps",
-    "info_keys",
-)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -27,23 +19,23 @@ class ClusterConfig(Options):
         None,
         "The address of an existing Dask cluster's scheduler, as tls://HOST:PORT or "
         "tcp://HOST:PORT.",
-        resumable=True,
+        affects="nothing",
     )
     tls_ca_file: str | None = option(
         None,
         "The file of the Dask cluster's certificate authority. Without the three TLS flags, "
         "Dask's own configuration applies.",
         path=True,
-        resumable=True,
+        affects="nothing",
     )
     tls_cert: str | None = option(
         None,
         "The file of the TLS certificate that this program shows to the Dask cluster.",
         path=True,
-        resumable=True,
+        affects="nothing",
     )
     tls_key: str | None = option(
-        None, "The file of the private key for --tls_cert.", path=True, resumable=True
+        None, "The file of the private key for --tls_cert.", path=True, affects="nothing"
     )
 
     def validate(self) -> None:
@@ -60,7 +52,7 @@ class ImportsConfig(Options):
         (),
         "Your own Python modules to import at the start, separated by commas. They may define "
         "algorithms or register environments. The run folder remembers them.",
-        resumable=True,
+        affects="nothing",
     )
 
 
@@ -70,7 +62,7 @@ class UserCodeConfig(ImportsConfig):
         None,
         "Your own Keras networks, as module:NAME. NAME is a dict from a role, such as actor, to a "
         "model or to a function that builds one. The run folder remembers this flag.",
-        resumable=True,
+        affects="nothing",
     )
 
 
@@ -80,8 +72,8 @@ class RunConfig(UserCodeConfig, ClusterConfig):
 
     env: str | Any = option(
         "Pendulum-v1",
-        "The environment: a Gymnasium id (also as module:Id), your own package.module:factory, or "
-        "a built-in one such as mpe/simple_spread.",
+        "The environment: a Gymnasium or PettingZoo id (also as module:Id), your own "
+        "package.module:factory, or a built-in one such as mpe/simple_spread.",
         takes_objects=True,
     )
     env_kwargs: dict[str, Any] = option(
@@ -98,14 +90,14 @@ class RunConfig(UserCodeConfig, ClusterConfig):
         (),
         "Keys of the environment's info dict to log at the end of each episode, separated by "
         "commas.",
-        resumable=True,
+        affects="summary",
     )
     env_timeout_seconds: float = option(
         300.0,
         "With --vectorization=async, the seconds that a step or a reset may take before the run "
         "saves a checkpoint and stops.",
         above=0,
-        resumable=True,
+        affects="nothing",
     )
     vectorization: str = option(
         "sync",
@@ -125,12 +117,13 @@ class RunConfig(UserCodeConfig, ClusterConfig):
         "The folder for checkpoints, logs and the export. By default a new one under runs/. If it "
         "holds a run, that run resumes.",
         path=True,
-        resumable=True,
+        affects="nothing",
     )
     name: str | None = option(
         None,
         "The run's label in reports. Runs with the same label count as seeds of one method.",
-        resumable=True,
+        affects="nothing",
+        remembered=True,
     )
     seed: int = option(
         0,
@@ -142,31 +135,32 @@ class RunConfig(UserCodeConfig, ClusterConfig):
         "Environment steps to train for, summed over the parallel environments. A step counts "
         "once, however many agents act in it.",
         at_least=1,
-        resumable=True,
+        affects="length",
     )
     num_episodes: int | None = option(
         None,
         "Stop early after this many training episodes. It is checked every --log_period_steps.",
         at_least=1,
-        resumable=True,
+        affects="length",
     )
     stop_at_return: float | None = option(
         None,
         "Stop early, once the mean return of a periodic evaluation is at least this.",
-        resumable=True,
+        affects="length",
     )
     init_from: str | None = option(
         None,
-        "A run folder whose latest weights this new run starts from.",
+        "The weights that this new run starts from: a run folder for its latest, RUN/best for its "
+        "best, or one folder of RUN/checkpoints.",
         path=True,
-        resumable=True,
+        remembered=True,
     )
     compile: str | None = option(
         None,
         "How TensorFlow runs the policy and the update. xla: compiled with XLA. graph: as a plain "
         "tf.function. eager: line by line, for a debugger. By default the algorithm chooses.",
         choices=COMPILE_MODES,
-        resumable=True,
+        affects="nothing",
     )
     threads: int | None = option(
         None,
@@ -174,7 +168,7 @@ class RunConfig(UserCodeConfig, ClusterConfig):
         "command-line programs let the algorithm choose, and the Python API keeps TensorFlow's "
         "setting.",
         at_least=0,
-        resumable=True,
+        affects="nothing",
     )
     overlap_updates: bool = option(
         False,
@@ -183,57 +177,66 @@ class RunConfig(UserCodeConfig, ClusterConfig):
         resumable=True,
     )
     log_period_steps: int = option(
-        1_000, "Environment steps between two rows of training metrics.", at_least=1, resumable=True
+        1_000,
+        "Environment steps between two rows of training metrics.",
+        at_least=1,
+        affects="nothing",
     )
     checkpoint_period_steps: int = option(
-        50_000, "Environment steps between checkpoints.", at_least=1, resumable=True
+        50_000, "Environment steps between checkpoints.", at_least=1, affects="nothing"
     )
-    keep_checkpoints: int = option(
-        2, "How many of the latest checkpoints to keep.", at_least=1, resumable=True
+    keep_checkpoints: int | None = option(
+        None,
+        "How many of the latest checkpoints to keep. By default 2, or on a resume as many as "
+        "before.",
+        at_least=1,
+        affects="nothing",
+        remembered=True,
+        fallback=2,
     )
     eval_period_steps: int = option(
         10_000,
         "Environment steps between the periodic evaluations, which give the learning curve and "
         "pick the best policy. 0 turns them off.",
         at_least=0,
-        resumable=True,
+        affects="nothing",
     )
     eval_episodes: int = option(
-        10, "Episodes in each periodic evaluation during training.", at_least=1, resumable=True
+        10, "Episodes in each periodic evaluation during training.", at_least=1, affects="nothing"
     )
     final_eval_episodes: int | None = option(
         None,
         "Episodes in the final evaluation, which gives the reported score. By default 100, or "
         "1,000 if episodes have 25 steps or fewer.",
         at_least=1,
-        resumable=True,
+        affects="summary",
     )
     num_eval_envs: int | None = option(
         None,
         "Parallel environments for evaluation. By default 10, or 100 for a built-in environment. "
         "With 0, evaluation uses the training environments and restarts their episodes.",
         at_least=0,
-        resumable=True,
+        affects="summary",
     )
     eval_env_kwargs: dict[str, Any] = option(
         {},
         "Keyword arguments for evaluation's environments, as JSON. They override --env_kwargs key "
         "by key.",
-        resumable=True,
+        affects="score",
     )
     max_eval_episode_steps: int | None = option(
         None,
         "Steps after which an evaluation episode is cut short, and counted in episodes_cut. By "
         "default the environment's time limit, or 10,000 if it has none.",
         at_least=1,
-        resumable=True,
+        affects="score",
     )
-    progress: bool = option(True, "Show a progress bar.", resumable=True)
+    progress: bool = option(True, "Show a progress bar.", affects="nothing")
     profile: bool = option(
         False,
         "Log and print how the time splits between the environment, the policy, the replay buffer "
         "and the update.",
-        resumable=True,
+        affects="nothing",
     )
     num_actors: int = option(
         0,
@@ -247,14 +250,14 @@ class RunConfig(UserCodeConfig, ClusterConfig):
         60.0,
         "Seconds that a remote actor may take for one rollout before it is replaced.",
         above=0,
-        resumable=True,
+        affects="nothing",
     )
     actor_restarts: int = option(
         3,
         "How often a remote actor may be replaced before the run stops. The count starts again "
         "after 100 rollouts without a failure of that actor.",
         at_least=0,
-        resumable=True,
+        affects="nothing",
     )
     actor_lag_limit: int | None = option(
         None,
@@ -267,7 +270,7 @@ class RunConfig(UserCodeConfig, ClusterConfig):
         120.0,
         "Seconds that the Dask cluster may have no worker before the run saves and stops.",
         above=0,
-        resumable=True,
+        affects="nothing",
     )
 
     @property

@@ -1,9 +1,12 @@
 """Keeps passwords, tokens and keys out of what people share, and reads them from variables."""
 
+import collections
+import contextlib
+import json
 import os
 import re
 import urllib.parse
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from tf_agents_lite.errors import UserError
@@ -22,6 +25,7 @@ _VARIABLE = re.compile(r"\$\{env:([^}]*)\}")
 _IN_URL = re.compile(r"(?<=://)([^:/@\s]*):(\S*)(?=@)|(?<=://)()([\w-]{20,})(?=@)")
 _ASSIGNED = re.compile(r"(?<![\w.-])([\w.-]++)=(?![\w+]+://)([^\s&;\"']+)")
 _QUOTED = re.compile(r"""(?<![\w.-])([\w.-]++)\\?["']\s*:\s*\\?["']([^"']+)""")
+_BEFORE_BRACKET = re.compile(r"""(?<![\w.-])([\w.-]++)\\?["']?\s*[:=]\s*(?=[\[{])""")
 _PROPERTY = re.compile(r"(?<=[=,])([A-Z_]++):([^\s&,\"']+)")  # MongoDB's authMechanismProperties.
 _OPENING, _MASKED = "${env:", "${env\0"  # A variable's colon must not read as a password's.
 _SHORTEST = 4  # Replacing a shorter secret everywhere would garble a message.
@@ -29,32 +33,8 @@ _SHORTEST = 4  # Replacing a shorter secret everywhere would garble a message.
 _met: set[str] = set()  # The secrets that this process has been given.
 
 
-def hide_secrets(text: str) -> str:
-    """For any text: hides the secrets in URLs, and the values that follow a secret's name."""
-
-    def hide(match: re.Match[str]) -> str:
-        name, value = (part for part in match.groups() if part is not None)
-        is_variable = _VARIABLE.fullmatch(value.replace(_MASKED, _OPENING))
-        if is_variable or not (match.re is _IN_URL or _names_a_secret(name)):
-            return match[0]
-        _met.update([value, urllib.parse.unquote(value)])
-        return match[0].removesuffix(value) + HIDDEN
-
-    text = text.replace(_OPENING, _MASKED)
-    for pattern in (_IN_URL, _QUOTED, _ASSIGNED, _PROPERTY):
-        text = pattern.sub(hide, text)
-    return text.replace(_MASKED, _OPENING)
-
-
-def scrubbed(message: str) -> str:
-    """For an error from other people's code, which may quote a secret without its name."""
-    for secret in sorted(_met, key=len, reverse=True):
-        message = message.replace(secret, HIDDEN) if len(secret) >= _SHORTEST else message
-    return hide_secrets(message)
-
-
 def without_secrets(value: Any, name: str = "") -> Any:
-    """A JSON value in which everything under a secret's name is hidden."""
+    """Masks any text or JSON value for display. `name` is the flag or the key that it is under."""
 
     def hide(item: Any) -> Any:
         if isinstance(item, str) and not _VARIABLE.fullmatch(item):
@@ -69,7 +49,72 @@ def without_secrets(value: Any, name: str = "") -> Any:
         return {key: without_secrets(item, key) for key, item in value.items()}
     if isinstance(value, list):
         return [without_secrets(item) for item in value]
-    return hide_secrets(value) if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    with contextlib.suppress(ValueError, RecursionError):
+        if isinstance(parsed := json.loads(value), dict | list):
+            masked = without_secrets(parsed)
+            return value if masked == parsed else json.dumps(masked)
+    return _in_text(value)
+
+
+def told_apart(values: Iterable[str], name: str = "") -> dict[str, str]:
+    """Masks each value. Where only their secrets differ, those are numbered."""
+    shown = {value: without_secrets(value, name) for value in values}
+    alike = collections.defaultdict(list)
+    for value, text in shown.items():
+        alike[text].append(value)
+    for text, namesakes in alike.items():
+        for number, value in enumerate(namesakes if namesakes[1:] else (), 1):
+            shown[value] = text.replace(HIDDEN, f"{HIDDEN}{number}")
+    return shown
+
+
+def scrubbed(message: str) -> str:
+    """For an error from other people's code, which may quote a secret without its name."""
+    for secret in sorted(_met, key=len, reverse=True):
+        message = message.replace(secret, HIDDEN) if len(secret) >= _SHORTEST else message
+    return without_secrets(message)
+
+
+def setting_variables(value: Any) -> dict[str, str | None]:
+    """The variables that a JSON value reads, except where a secret stands, with their values."""
+    text = json.dumps(without_secrets(_mapped(_as_literal, value)))
+    return {name: os.getenv(name) for name in re.findall(r"env_variable<([^>]*)>", text)}
+
+
+def _as_literal(item: Any) -> Any:
+    return _VARIABLE.sub(r"env_variable<\1>", item) if isinstance(item, str) else item
+
+
+def _in_text(text: str) -> str:
+    """Hides the secrets in URLs, and the values that follow a secret's name."""
+
+    def hide(match: re.Match[str]) -> str:
+        name, value = (part for part in match.groups() if part is not None)
+        is_variable = _VARIABLE.fullmatch(value.replace(_MASKED, _OPENING))
+        if is_variable or not (match.re is _IN_URL or _names_a_secret(name)):
+            return match[0]
+        _met.update([value, urllib.parse.unquote(value)])
+        return match[0].removesuffix(value) + HIDDEN
+
+    text = text.replace(_OPENING, _MASKED)
+    for opening in reversed(list(_BEFORE_BRACKET.finditer(text))):
+        if _names_a_secret(opening[1]):
+            text = f'{text[: opening.end()]}"{HIDDEN}"{_after_brackets(text[opening.end() :])}'
+    for pattern in (_IN_URL, _QUOTED, _ASSIGNED, _PROPERTY):
+        text = pattern.sub(hide, text)
+    return text.replace(_MASKED, _OPENING)
+
+
+def _after_brackets(text: str) -> str:
+    """What follows the list or the dict at the text's start."""
+    depth = 0
+    for token in re.finditer(r""""[^"]*"|'[^']*'|[][{}]""", text):
+        depth += (token[0] in "[{") - (token[0] in "]}")
+        if not depth:
+            return text[token.end() :]
+    return ""
 
 
 def with_variables(value: Any, flag: str) -> Any:

@@ -40,9 +40,7 @@ class BDQPolicy(Policy):
         choice = tf.argmax(actions.legal_only(q, inputs), -1, tf.int32)
         heads, gaussian = len(actions.heads.sizes), config.exploration == "gaussian"
         if mode is Mode.EXPLORE and (heads or not gaussian):
-            epsilon = schedules.linear(
-                config.epsilon, config.final_epsilon, config.epsilon_steps, self.env_steps
-            )
+            epsilon = self._epsilon()
             takes_epsilon = (tf.range(q.shape[1]) < heads) | (not gaussian)
             explores = takes_epsilon & (random.uniform(shape_of(choice)) < epsilon)
             anything = random.categorical(actions.legal_only(tf.zeros_like(q), inputs))
@@ -57,6 +55,12 @@ class BDQPolicy(Policy):
             )
         stored = tf.concat([tf.cast(chosen, tf.float32), tf.round((unit + 1) * half)], 1)
         return Decision(actions.to_env(chosen, actions.from_unit(unit)), state, {ACTION: stored})
+
+    def _epsilon(self) -> tf.Tensor:
+        config = self._config
+        at_its_end = self.pretrained and config.epsilon is None
+        start = config.final_epsilon if at_its_end else config.value_of("epsilon")
+        return schedules.linear(start, config.final_epsilon, config.epsilon_steps, self.env_steps)
 
 
 class BDQ(Agent):

@@ -84,11 +84,14 @@ class BDQConfig(ScheduleConfig, AdamConfig, PrioritizedReplayConfig):
         "The standard deviation of Gaussian exploration noise, for actions scaled to [-1, 1].",
         at_least=0,
     )
-    epsilon: float = option(
-        1.0,
-        "The probability of a random action in epsilon-greedy exploration, at the start.",
+    epsilon: float | None = option(
+        None,
+        "The probability of a random action in epsilon-greedy exploration, at the start. By "
+        "default 1, or with --init_from --final_epsilon.",
         at_least=0,
         at_most=1,
+        remembered=True,
+        fallback=1.0,
     )
     final_epsilon: float = option(
         0.02, "The probability of a random action after --epsilon_steps.", at_least=0, at_most=1
@@ -107,7 +110,7 @@ class BDQConfig(ScheduleConfig, AdamConfig, PrioritizedReplayConfig):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class DQNConfig(BDQConfig):
-    """BDQ with one branch, and the settings of Mnih et al. 2015 but for the optimizer."""
+    """BDQ with one branch and the loss of Mnih et al. 2015, with periods that suit a small task."""
 
     algorithm = "dqn"
     from_pytorch = True
@@ -123,11 +126,10 @@ class DQNConfig(BDQConfig):
     loss: str = "huber"
     priority_alpha: float = 0.0
     batch_size: int = 32
-    warmup_steps: int = 50_000
+    learning_rate: float = 1e-3
     update_period_steps: int = 4
-    target_update_period: int = 10_000
+    target_update_period: int = 100
     final_epsilon: float = 0.1
-    epsilon_steps: int = 1_000_000
     clip_norm: float | None = option(
         10.0, "Clip the gradient to this global norm. none turns clipping off.", above=0
     )

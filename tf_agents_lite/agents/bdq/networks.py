@@ -12,7 +12,8 @@ from tf_agents_lite.interface.spaces import Leaves
 from tf_agents_lite.interface.specs import AgentSpec
 from tf_agents_lite.networks import layers
 from tf_agents_lite.networks.actions import ILLEGAL_LOGIT, Actions, Heads
-from tf_agents_lite.networks.source import Networks, Shape, blank_inputs
+from tf_agents_lite.networks.source import Networks
+from tf_agents_lite.networks.user_models import Shape, blank_inputs
 
 
 class BinnedActions(Actions):

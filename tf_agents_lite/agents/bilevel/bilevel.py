@@ -52,9 +52,10 @@ class BilevelPolicy(Policy):
     def step(self, time_step: TimeStep, state: ByAgent, random: Random, mode: Mode) -> TeamDecision:
         if mode is Mode.EXPLORE:
             config, steps = self._config, self.env_steps - self._config.warmup_steps
-            epsilon = schedules.exponential(config.epsilon, config.epsilon_decay, steps)
+            epsilon = schedules.exponential(config.epsilon, config.epsilon_decay, tf.nn.relu(steps))
             unlucky = random.uniform(time_step.active.shape[:1]) < epsilon
-            time_step = time_step.also_seeing({_AT_RANDOM: unlucky | (steps < 0)})
+            warming_up = (steps < 0) & (not self.pretrained)
+            time_step = time_step.also_seeing({_AT_RANDOM: unlucky | warming_up})
         return super().step(time_step, state, random, mode)
 
     def act(

@@ -42,10 +42,10 @@ class DDPGPolicy(Policy):
         networks, actions = self.networks[agent], Actions(self.spec[agent])
         output = networks.actor(networks.code(inputs))
         action = self.squash(output, None if mode is Mode.GREEDY else random)
-        if mode is Mode.EXPLORE and self.stochastic:
-            action = self._noise.random_at_first(action, self.env_steps, random)
-        elif mode is Mode.EXPLORE:
-            action, state = self._noise.perturb(action, state, self.env_steps, random)
+        if mode is Mode.EXPLORE:
+            if not self.stochastic:
+                action, state = self._noise.perturb(action, state, self.env_steps, random)
+            action = self._noise.random_at_first(action, self, random)
         for_env = actions.to_env(continuous=actions.from_unit(action))
         return Decision(for_env, state, {ACTION: action})
 

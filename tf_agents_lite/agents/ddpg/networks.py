@@ -15,7 +15,8 @@ from tf_agents_lite.interface.variables import Stateful
 from tf_agents_lite.networks import layers
 from tf_agents_lite.networks.inputs import Inputs
 from tf_agents_lite.networks.optimizers import Adam
-from tf_agents_lite.networks.source import Networks, blank_inputs
+from tf_agents_lite.networks.source import Networks
+from tf_agents_lite.networks.user_models import blank_inputs
 
 _LAST_LAYER_LIMIT = 3e-3
 

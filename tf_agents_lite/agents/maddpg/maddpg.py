@@ -65,8 +65,7 @@ class TeamPolicy(Policy):
             soft, continuous = actions.split(vector)
             if actions.squashed:
                 continuous, state = self._noise.perturb(continuous, state, self.env_steps, random)
-            else:
-                continuous = self._noise.random_at_first(continuous, self.env_steps, random)
+            continuous = self._noise.random_at_first(continuous, self, random)
             vector = tf.concat([soft, continuous], -1)
         stored = tf.concat([vector, *chosen.values()], -1) if mode is Mode.EXPLORE else vector
         extras: dict[str, Any] = {ACTION: stored}

@@ -147,7 +147,7 @@ class MaskedACConfig(ScheduleConfig, AdamConfig, RoundConfig):
         "Every this many gradient steps, print the Q-values and action probabilities before and "
         "after the step. 0 turns this off.",
         at_least=0,
-        resumable=True,
+        affects="nothing",
     )
 
     def check_env(self, spec: EnvSpec) -> None:

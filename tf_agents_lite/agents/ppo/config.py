@@ -101,12 +101,14 @@ class PPOConfig(ScheduleConfig, AdamConfig, UnrollConfig):
         "or its largest divisor that fits a minibatch.",
         at_least=1,
     )
-    initial_log_std: float = option(
-        0.0,
+    initial_log_std: float | None = option(
+        None,
         "The Gaussian policy's log standard deviation at the start, for Box actions scaled to "
-        "[-1, 1].",
+        "[-1, 1]. By default 0, or with --init_from what that run ended with.",
         at_least=-10,
         at_most=2,
+        remembered=True,
+        fallback=0.0,
     )
     share_networks: bool = option(False, "All agents share one actor and one critic.")
     sample_in_evaluation: bool = option(

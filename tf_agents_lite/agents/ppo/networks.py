@@ -16,7 +16,8 @@ from tf_agents_lite.interface.variables import Stateful
 from tf_agents_lite.networks import layers
 from tf_agents_lite.networks.actions import SampledActions
 from tf_agents_lite.networks.inputs import Inputs, RunningMoments
-from tf_agents_lite.networks.source import Networks, Shape, blank_inputs, one_or_list
+from tf_agents_lite.networks.source import Networks
+from tf_agents_lite.networks.user_models import Shape, blank_inputs, one_or_list
 
 HIDDEN, CELL = "hidden", "cell"
 
@@ -27,7 +28,7 @@ class PolicyHead(keras.Layer):
     def __init__(self, config: PPOConfig, inputs: int, actions: SampledActions) -> None:
         super().__init__()
         self.dense = _dense(config, inputs, actions.heads.total + actions.size, 0.01)
-        start = keras.initializers.Constant(config.initial_log_std)
+        start = keras.initializers.Constant(config.value_of("initial_log_std"))
         self.log_std = self.add_weight((actions.size,), start) if actions.size else None
         self.built = True
 

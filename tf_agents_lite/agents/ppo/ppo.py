@@ -7,6 +7,7 @@ A rollout is [T, B]: T steps of B environments.
 
 from typing import Any, NamedTuple
 
+import keras
 import optree
 import tensorflow as tf
 
@@ -231,6 +232,10 @@ class PPO(Agent):
 
     def critic_view(self, name: str, observation: ByAgent) -> Leaves:
         return {key: observation[name][key] for key in self.spec[name].features}
+
+    def given_weights(self) -> list[keras.Variable]:
+        every = (nets.policy_head.log_std for nets in self.networks.values())
+        return [x for x in every if x is not None and self.config.initial_log_std is not None]
 
     def exported_critic(self, agent: str) -> Critic:
         def value(inputs: Leaves) -> tf.Tensor:

@@ -17,7 +17,8 @@ class SACConfig(AdamConfig, ReplayConfig):
 
     warmup_steps: int = option(
         100,
-        "Environment steps of uniformly random actions before the first gradient step.",
+        "Environment steps before the first gradient step. Their actions are uniformly random, or "
+        "with --init_from those of the loaded policy.",
         at_least=0,
     )
     hidden_sizes: tuple[int, ...] = option(
@@ -26,8 +27,13 @@ class SACConfig(AdamConfig, ReplayConfig):
     learning_rate: float = option(
         3e-4, "Adam's learning rate for the actor, the critics and the temperature.", at_least=0
     )
-    temperature: float = option(
-        1.0, "The weight of the entropy bonus, alpha, at the start.", above=0
+    temperature: float | None = option(
+        None,
+        "The weight of the entropy bonus, alpha, at the start. By default 1, or with --init_from "
+        "what that run ended with.",
+        above=0,
+        remembered=True,
+        fallback=1.0,
     )
     learn_temperature: bool = option(
         True, "Adjust the temperature, so that the policy's entropy stays at --target_entropy."

@@ -37,7 +37,7 @@ class SoftActorCritic(Stateful):
         self.actor = build("actor", [self.inputs.size], 2 * size)
         self.critics = [build("critic", [self.inputs.size, size], 1) for _ in range(2)]
         self.target_critics = [networks.copy(critic) for critic in self.critics]
-        self.temperature = Temperature(config.temperature)
+        self.temperature = Temperature(config.value_of("temperature"))
         self.target_entropy = -size if config.target_entropy is None else config.target_entropy
 
         adam = functools.partial(

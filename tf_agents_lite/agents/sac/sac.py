@@ -4,6 +4,7 @@ The actor pi maximises the return plus alpha times its own entropy. `SAC.learn` 
 of the paper's Algorithm 1. A prime marks the next step, or a target network.
 """
 
+import keras
 import tensorflow as tf
 import tensorflow_probability as tfp
 
@@ -38,7 +39,7 @@ class SquashedGaussianPolicy(Policy):
         mean, deviation = nets.gaussian(nets.inputs(inputs))
         noise = 0.0 if mode is Mode.GREEDY else deviation * random.normal(shape_of(mean))
         action = tf.tanh(mean + noise)
-        if mode is Mode.EXPLORE:
+        if mode is Mode.EXPLORE and not self.pretrained:
             uniform = 2 * random.uniform(shape_of(mean)) - 1
             action = tf.where(self.env_steps < self._warmup_steps, uniform, action)
         for_env = actions.to_env(continuous=actions.from_unit(action))
@@ -120,6 +121,10 @@ class SAC(Agent):
         u = mean + deviation * random.normal(shape_of(mean))
         log_density = tf.reduce_sum(tfp.distributions.Normal(mean, deviation).log_prob(u), -1)
         return tf.tanh(u), log_density - tfp.bijectors.Tanh().forward_log_det_jacobian(u, 1)
+
+    def given_weights(self) -> list[keras.Variable]:
+        given = self.config.temperature is not None
+        return [nets.temperature.log for nets in self.networks.values() if given]
 
     def exported_critic(self, agent: str) -> Critic:
         nets, spec = self.networks[agent], self.spec[agent]

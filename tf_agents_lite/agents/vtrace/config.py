@@ -13,6 +13,7 @@ ATARI_NETWORKS = ("shallow", "deep", "small")
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class VTraceConfig(ScheduleConfig, AdamConfig, UnrollConfig):
+    num_envs: int = 4
     gamma: float = option(0.99, "The discount factor for future rewards.", at_least=0, at_most=1)
     vtrace: bool = option(
         True, "Apply V-trace's off-policy correction. Without it, every importance weight is 1."
@@ -57,7 +58,7 @@ class VTraceConfig(ScheduleConfig, AdamConfig, UnrollConfig):
         "The optimizer. Both follow TensorFlow 1's formulas, as the original code does.",
         choices=("adam", "rmsprop"),
     )
-    learning_rate: float = option(5e-4, "The optimizer's learning rate at the start.", at_least=0)
+    learning_rate: float = option(1e-3, "The optimizer's learning rate at the start.", at_least=0)
     final_learning_rate: float | None = option(
         None,
         "The learning rate after --schedule_steps, reached linearly. By default there is no "
@@ -242,6 +243,8 @@ class CommImpalaConfig(PredictiveConfig):
     algorithm = "comm_impala"
     agent_class = "tf_agents_lite.agents.vtrace.comm_impala:CommImpala"
 
+    learning_rate: float = 3e-3
+    entropy_coeff: float = 0.05
     message_entropy_coeff: float = option(
         0.0, "The weight of the entropy bonus on messages.", at_least=0
     )
@@ -249,10 +252,10 @@ class CommImpalaConfig(PredictiveConfig):
         True, "Add the positive signalling loss for each agent that sends messages."
     )
     sender_bias_coeff: float = option(
-        0.1, "With --sender_bias, the weight of the positive signalling loss.", at_least=0
+        1.0, "With --sender_bias, the weight of the positive signalling loss.", at_least=0
     )
     sender_lambda: float = option(
-        3.0,
+        0.3,
         "Within the positive signalling loss, the weight of the term that pulls each message's "
         "entropy to --message_entropy_target.",
         at_least=0,

@@ -19,7 +19,8 @@ from tf_agents_lite.networks import layers
 from tf_agents_lite.networks.actions import SampledActions
 from tf_agents_lite.networks.distributions import ActionDistribution
 from tf_agents_lite.networks.inputs import Inputs
-from tf_agents_lite.networks.source import Networks, blank_inputs
+from tf_agents_lite.networks.source import Networks
+from tf_agents_lite.networks.user_models import blank_inputs
 
 HIDDEN, CELL, LAST_ACTION = "hidden", "cell", "last_action"
 

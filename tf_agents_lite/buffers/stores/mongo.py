@@ -13,9 +13,10 @@ import numpy as np
 
 from tf_agents_lite.buffers.stores.store import FIELDS, Columns, TrajectoryStore, checked
 from tf_agents_lite.errors import UserError, import_extra
-from tf_agents_lite.settings.secrets import hide_secrets, scrubbed
+from tf_agents_lite.settings.secrets import scrubbed, without_secrets
 
 pymongo = import_extra("pymongo", "mongo")
+bson = import_extra("bson", "mongo")  # A document that is too large raises one of its errors.
 
 _DEFAULT_TIMEOUTS = {"serverSelectionTimeoutMS": 3_000, "socketTimeoutMS": 30_000}
 _KEY = [("run", 1), ("training_round", 1), ("rank", 1)]
@@ -79,12 +80,12 @@ class MongoStore(TrajectoryStore):
     def _errors(self, *also: type[Exception]) -> Iterator[None]:
         try:
             yield
-        except (pymongo.errors.PyMongoError, *also) as error:
+        except (pymongo.errors.PyMongoError, bson.errors.BSONError, *also) as error:
             cause = str(error).partition(", Timeout:")[0].partition(", full error")[0]
             password = self._url.rpartition("@")[0].partition("://")[2].partition(":")[2]
             if password and isinstance(error, pymongo.errors.ConfigurationError | ValueError):
                 cause = "The URL is malformed. Percent-encode any @ : / ? or % in its password"
             # No chained cause, since it may quote the URL.
             raise UserError(
-                scrubbed(f"Cannot use --trajectory_store={hide_secrets(self._url)}: {cause}")
+                scrubbed(f"Cannot use --trajectory_store={without_secrets(self._url)}: {cause}")
             ) from None

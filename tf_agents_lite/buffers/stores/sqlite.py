@@ -31,7 +31,7 @@ class SQLiteStore(TrajectoryStore):
         self._path = path
         with self._errors():
             self._database = sqlite3.connect(
-                path, 60, isolation_level=None, check_same_thread=False
+                path, timeout=60, isolation_level=None, check_same_thread=False
             )
             version = self._database.execute("PRAGMA user_version").fetchone()[0]
             check_format({"format_version": version}, path)

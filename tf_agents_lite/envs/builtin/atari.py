@@ -2,9 +2,9 @@
 
 import dataclasses
 import inspect
-import re
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 from tf_agents_lite.envs.base import Environment
@@ -57,10 +57,14 @@ class Atari(GymnasiumEnvironment):
 
 def make(name: str, request: EnvRequest) -> Environment:
     ale_py = import_extra("ale_py", "atari")
-    game = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name.removesuffix("-v5")).lower()
-    games = ale_py.roms.get_all_rom_ids()
-    if game not in games:
-        raise UserError(f"Unknown --env={request.name}.{nearest(game, games, 'atari/')}")
+    # An id spells up_n_down as UpNDown. A game for two players has a ROM and no id.
+    ids = {rom: f"ALE/{rom.title().replace('_', '')}-v5" for rom in ale_py.roms.get_all_rom_ids()}
+    wanted = name.removesuffix("-v5").replace("_", "").lower()
+    game = next((rom for rom in ids if rom.replace("_", "") == wanted), None)
+    if game is None:
+        raise UserError(f"Unknown --env={request.name}.{nearest(name.lower(), ids, 'atari/')}")
+    if ids[game] not in gymnasium.registry:
+        raise UserError(f"--env={request.name} is a game for several players, which ale-py lacks.")
     kwargs = dict(request.kwargs)
     end_on_life_loss = bool(kwargs.pop("end_on_life_loss", True))
     known = inspect.signature(ale_py.AtariVectorEnv).parameters.keys() - _SET_HERE

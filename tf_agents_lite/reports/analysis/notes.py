@@ -3,6 +3,7 @@
 import collections
 from collections.abc import Iterator
 
+from tf_agents_lite.interface.episodes import CUT
 from tf_agents_lite.reports.analysis.formatting import distinct, short
 from tf_agents_lite.reports.analysis.tasks import MOST_COMPARED, Task
 from tf_agents_lite.reports.scores.results import UNTRAINED
@@ -21,6 +22,11 @@ def run_notes(task: Task) -> Iterator[str]:
             yield f"{result.label}, seed{'s' * (len(seeds) > 1)} {distinct(seeds)}: {text}."
         if result.is_untrained:
             yield f"{result.label} {UNTRAINED}, so its scores are those of initial weights."
+        if cut := sum(result.scores(CUT)):
+            yield (
+                f"{result.label}: {cut:,.0f} episodes of its final evaluations were cut short by "
+                "--max_eval_episode_steps, and count as far as they went."
+            )
         for measure in measures:
             have = result.scores_by_seed(measure.key)
             if lacking := [run.seed for run in result.finished if run.seed not in have]:

@@ -1,8 +1,9 @@
 """Statistics over seeds, all by SciPy. Every interval is at 95%.
 
-None is a bootstrap's, which at three seeds covers the true mean only three times in four.
+None is a bootstrap's alone, which at three seeds covers the true mean only three times in four.
 """
 
+import functools
 import math
 import warnings
 from collections.abc import Sequence
@@ -35,11 +36,18 @@ def median(scores: Sequence[float]) -> Estimate:
 def interquartile_mean(scores: Sequence[float]) -> Estimate:
     """The mean without the best and the worst quarter of the seeds, each rounded down.
 
-    The interval is Yuen's, as that of its difference from a constant zero.
+    The interval spans Yuen's and a bootstrap's. Yuen's alone sees nothing of the seeds that are
+    left out, so it has no width if the others are equal.
     """
     if len(scores) < 4:
         return mean(scores)
-    return _welch(stats.trim_mean(scores, 0.25), scores, np.zeros(len(scores)), trim=0.25)
+    trimmed = functools.partial(stats.trim_mean, proportiontocut=0.25)
+    value, low, high = _welch(trimmed(scores), scores, np.zeros(len(scores)), trim=0.25)
+    resampled = stats.bootstrap(
+        (np.sort(scores),), trimmed, confidence_level=LEVEL, method="percentile", rng=0
+    )
+    ends = [end for end in (low, high, *resampled.confidence_interval) if end is not None]
+    return _estimate(value, min(ends), max(ends))
 
 
 def difference(ours: Sequence[float], theirs: Sequence[float]) -> Estimate:

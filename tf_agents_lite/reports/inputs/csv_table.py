@@ -12,7 +12,7 @@ from typing import NamedTuple
 from tf_agents_lite import files
 from tf_agents_lite.errors import UserError
 
-_DELIMITERS = ",;\t|"
+_DELIMITERS = ",;\t|\N{FULLWIDTH COMMA}\N{FULLWIDTH SEMICOLON}"
 _MOST_TITLE_LINES = 50
 
 
@@ -24,6 +24,7 @@ class Cells(NamedTuple):
     titles: list[str]  # The lines above the header.
     headings: list[str]
     body: dict[int, list[str]]  # By line number.
+    short: list[int]  # The lines that had fewer cells than the header.
 
 
 class CsvTable(NamedTuple):
@@ -34,12 +35,11 @@ class CsvTable(NamedTuple):
 
 def read_cells(path: Path, fit: Callable[[list[str]], int], wanted: str) -> Cells:
     """The header is the row that `fit` rates highest, above 0. `wanted` describes it."""
-    # Normalising turns full-width digits into plain ones.
-    text = unicodedata.normalize("NFKC", files.read_text(path, save_as='"CSV UTF-8"'))
+    text = files.read_text(path, save_as='"CSV UTF-8"')
     lines = io.StringIO(text, newline=None).readlines()
 
     def rating(place: tuple[int, str]) -> int:
-        return fit([cell.strip().strip('"') for cell in lines[place[0]].split(place[1])])
+        return fit([plain(cell).strip().strip('"') for cell in lines[place[0]].split(place[1])])
 
     places = itertools.product(range(len(lines))[:_MOST_TITLE_LINES], _DELIMITERS)
     start, delimiter = best = max(places, key=rating, default=(0, ","))
@@ -65,7 +65,8 @@ def read_cells(path: Path, fit: Callable[[list[str]], int], wanted: str) -> Cell
     filled = {
         line: x + [""] * (width - len(x)) for line, x in body.items() if any(x) and x != headings
     }
-    return Cells(delimiter, lines[:start], headings, filled)
+    short = [line for line in filled if len(body[line]) < width]
+    return Cells(plain(delimiter), lines[:start], headings, filled, short)
 
 
 def by_headings(path: Path, cells: Cells, columns: Mapping[str, str]) -> CsvTable:
@@ -83,6 +84,11 @@ def by_headings(path: Path, cells: Cells, columns: Mapping[str, str]) -> CsvTabl
     return CsvTable(cells.delimiter, rows, [f"columns not used: {ignored}"] if ignored else [])
 
 
+def plain(text: str) -> str:
+    """With full-width digits, no-break spaces and their like as ordinary ones. Not for a label."""
+    return unicodedata.normalize("NFKC", text)
+
+
 def plain_words(text: str) -> str:
     """The text without case or punctuation."""
-    return re.sub(r"[\W_]+", "_", text.lower()).strip("_")
+    return re.sub(r"[\W_]+", "_", plain(text).lower()).strip("_")

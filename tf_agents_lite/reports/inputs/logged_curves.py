@@ -34,6 +34,13 @@ def reader_for(headings: list[str]) -> Reader | None:
 
 def read_logged(path: Path, cells: Cells, reader: Reader) -> CsvTable:
     notes: list[str] = []
+    # These programs write every cell, so the rest of such a line is lost or is on another line.
+    dense = reader in (_monitor, _tensorboard)
+    if torn := [*cells.short, *(n for n, row in cells.body.items() if dense and not all(row[:3]))]:
+        raise UserError(
+            f"{path}, line {min(torn)}: it lacks some of the header's cells, as a line does that "
+            "was torn in writing. Mend it, or remove it."
+        )
     rows = [(line, row) for line, row in reader(path, cells, notes) if not is_missing(row["value"])]
     return CsvTable(cells.delimiter, rows, notes)
 

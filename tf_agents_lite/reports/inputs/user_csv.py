@@ -9,7 +9,14 @@ import numpy as np
 
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.reports.inputs.csv_numbers import MARKS, is_missing, proven_marks, read_number
-from tf_agents_lite.reports.inputs.csv_table import CsvTable, by_headings, plain_words, read_cells
+from tf_agents_lite.reports.inputs.csv_table import (
+    CsvTable,
+    Row,
+    by_headings,
+    plain,
+    plain_words,
+    read_cells,
+)
 from tf_agents_lite.reports.inputs.logged_curves import (
     CLOCK,
     EPISODE_LENGTH,
@@ -63,6 +70,7 @@ def read_user_csv(path: Path, decimal: str | None = None) -> tuple[Published, li
     cells = read_cells(path, fit, f"a column named one of: {', '.join(_HEADINGS['value'])}")
     logged = reader_for(cells.headings)
     table = read_logged(path, cells, logged) if logged else by_headings(path, cells, columns)
+    table = table._replace(rows=[(line, _plain_but_labels(row)) for line, row in table.rows])
     marks = _possible_marks(table, decimal)
     points: dict[_Subject, dict[str, list[_Point]]] = collections.defaultdict(dict)
     sources: dict[_Subject, str] = {}
@@ -97,7 +105,9 @@ def read_user_csv(path: Path, decimal: str | None = None) -> tuple[Published, li
     for subject, by_seed in points.items():
         source, seeds = sources[subject] or path.name, list(by_seed.values())
         try:
-            if logged:
+            if logged and len(_latest(seeds[0])) < 2:
+                notes.append(f"{subject.measure or subject.name} has one point, and is left out")
+            elif logged:
                 curves.append(_thinned(_curve(subject, source, [_latest(seeds[0])])))
             elif any(len(seed) > 1 for seed in seeds):
                 curves.append(_curve(subject, source, seeds))
@@ -105,6 +115,8 @@ def read_user_csv(path: Path, decimal: str | None = None) -> tuple[Published, li
                 figures.append(_figure(subject, source, [seed[0] for seed in seeds]))
         except UserError as error:
             raise UserError(f"{path}, {subject.name!r}: {error}") from None
+    if not figures and not curves:
+        raise UserError(f"{path} has no series with two points or more, so it gives no curve.")
     if empty:
         notes.append(f"rows with no value are left out: {len(empty)}, from line {empty[0]} on")
     spellings: dict[str, str] = {}
@@ -112,6 +124,10 @@ def read_user_csv(path: Path, decimal: str | None = None) -> tuple[Published, li
         if (first := spellings.setdefault(plain_words(name), name)) != name:
             notes.append(f"{first!r} and {name!r} are taken as different names")
     return Published(tuple(figures), tuple(curves)), [f"{path.name}: {note}." for note in notes]
+
+
+def _plain_but_labels(row: Row) -> Row:
+    return {column: x if column in ("name", "source") else plain(x) for column, x in row.items()}
 
 
 def _possible_marks(table: CsvTable, decimal: str | None) -> set[str]:

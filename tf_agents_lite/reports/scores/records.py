@@ -12,6 +12,7 @@ from tf_agents_lite.errors import UserError
 from tf_agents_lite.files import file_name
 from tf_agents_lite.reports.scores.results import Result
 from tf_agents_lite.reports.scores.runs import DIRTY, Curve, Run
+from tf_agents_lite.settings.secrets import HIDDEN
 
 FORMAT_VERSION = 1
 
@@ -64,12 +65,18 @@ def without_folders(flags: Mapping[str, str]) -> dict[str, str]:
 def _record(result: Result, path: Path) -> str:
     if not result.finished:
         return f"{result.name} is not recorded: no run has finished."
-    result = Result(result.name, without_folders(result.flags), result.runs)
-    fate = ""
+    flags, fate = without_folders(result.flags), ""
+    is_whole = flags == result.flags and HIDDEN not in json.dumps(flags)
+    result = Result(result.name, flags, result.runs)
     if path.exists():
         earlier = read_record(path)
         # Seeds of other code or other flags are not samples of the same thing.
         if earlier.flags == result.flags and _commits(earlier) & _commits(result):
+            if not is_whole and not _seeds(earlier) <= _seeds(result):
+                raise UserError(
+                    f"{path} keeps no secret or folder of its flags, so it cannot show that these "
+                    "are further seeds of its runs. Record all the seeds together, or remove it."
+                )
             by_seed = {run.seed: run for run in [*result.runs, *earlier.runs]}
             by_seed |= {run.seed: run for run in result.finished}
             result.runs = [by_seed[seed] for seed in sorted(by_seed)]
@@ -78,6 +85,10 @@ def _record(result: Result, path: Path) -> str:
     files.write_text(path, _text(result))
     seeds = ", ".join(str(run.seed) for run in result.finished)
     return f"Recorded {result.name} (seeds {seeds}) in {path}{fate}."
+
+
+def _seeds(result: Result) -> set[int]:
+    return {run.seed for run in result.finished}
 
 
 def _commits(result: Result) -> set[str]:

@@ -7,8 +7,9 @@ import statistics
 from collections.abc import Iterable
 
 from tf_agents_lite.reports.inputs.measures import series_of, value_of
-from tf_agents_lite.reports.scores.learning_flags import DIGESTS, differing_names
 from tf_agents_lite.reports.scores.runs import FoundRun, Run
+from tf_agents_lite.runs.identity import OWN_PARTS, differing_names
+from tf_agents_lite.settings.secrets import told_apart
 
 SIDES = "sides"  # The flag that only a pairing has.
 UNTRAINED = "ended before the first gradient step"
@@ -17,7 +18,7 @@ UNTRAINED = "ended before the first gradient step"
 @dataclasses.dataclass
 class Result:
     name: str
-    flags: dict[str, str]
+    flags: dict[str, str]  # Without secrets.
     runs: list[Run]
     distinction: str = ""  # The flags that set it apart from another result of its name.
 
@@ -87,8 +88,14 @@ def group_runs(found: Iterable[FoundRun]) -> tuple[list[Result], list[str]]:
     """Returns the results, and notes on runs that were kept apart or left out."""
     by_name: dict[str, dict[str, Result]] = collections.defaultdict(dict)
     notes = []
-    for name, flags, run in sorted(found, key=lambda f: (f.name, f.run.seed, not f.run.finished)):
-        result = by_name[name].setdefault(json.dumps(flags), Result(name, flags, []))
+    found = sorted(found, key=lambda f: (f.name, f.run.seed, not f.run.finished))
+    masked = {
+        flag: told_apart((x.flags[flag] for x in found if flag in x.flags), flag)
+        for flag in set().union(*(x.flags for x in found))
+    }
+    for name, flags, run in found:
+        shown = {flag: masked[flag][text] for flag, text in flags.items()}
+        result = by_name[name].setdefault(json.dumps(flags), Result(name, shown, []))
         if result.runs and result.runs[-1].seed == run.seed:
             notes.append(
                 f"{run.folder} is left out: it repeats seed {run.seed} of {name}, which is in "
@@ -105,8 +112,8 @@ def group_runs(found: Iterable[FoundRun]) -> tuple[list[Result], list[str]]:
                     for rival in namesakes.values()
                     if rival.flags.get("algorithm") == result.flags.get("algorithm")
                 ]
-                shown = ["algorithm"] * ("algorithm" in names) + differing_names(rivals)
-                result.distinction = " ".join(f"{n}={result.flags.get(n, 'unset')}" for n in shown)
+                apart = ["algorithm"] * ("algorithm" in names) + differing_names(rivals)
+                result.distinction = " ".join(f"{n}={result.flags.get(n, 'unset')}" for n in apart)
             notes.append(
                 f"Runs named {name} differ in {', '.join(map(_shown, names))}, so are kept apart."
             )
@@ -114,4 +121,4 @@ def group_runs(found: Iterable[FoundRun]) -> tuple[list[Result], list[str]]:
 
 
 def _shown(name: str) -> str:
-    return f"their {name}" if name in (*DIGESTS, "config_class") else f"--{name}"
+    return f"their {OWN_PARTS[name]}" if name in OWN_PARTS else f"--{name}"

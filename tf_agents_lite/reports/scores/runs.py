@@ -10,12 +10,7 @@ from typing import Any, NamedTuple
 from tf_agents_lite import files
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.reports.scores import failures
-from tf_agents_lite.reports.scores.learning_flags import (
-    DIGESTS,
-    default_name,
-    learning_flags,
-    read_flags,
-)
+from tf_agents_lite.runs.identity import default_name, method_of, of_folder, stored_flags
 from tf_agents_lite.settings.folder import RunFolder, check_format, is_complete
 
 DIRTY = "-dirty"  # What git adds to the commit of a tree with uncommitted changes.
@@ -49,7 +44,7 @@ class Run:
 
 class FoundRun(NamedTuple):
     name: str
-    flags: dict[str, str]
+    flags: dict[str, str]  # What its method is, exactly: they may hold secrets.
     run: Run
 
 
@@ -70,14 +65,8 @@ def read_runs(roots: Sequence[Path]) -> tuple[list[FoundRun], list[str]]:
 
 def read_run(path: Path) -> FoundRun:
     folder = RunFolder(path)
-    flags = read_flags(folder)
-    learning = learning_flags(flags)
+    flags, learning = stored_flags(folder), method_of(of_folder(folder))
     manifest = folder.read_manifest() if folder.manifest.exists() else {}
-    learning |= {name: manifest[name] for name in DIGESTS if manifest.get(name)}
-    if manifest.get("networks") and "models" not in learning:  # Format 1 has only their roles.
-        learning["models"] = ",".join(manifest["networks"])
-    if named := manifest.get("config_class"):  # It may have a built-in algorithm's name.
-        learning["config_class"] = named.partition(":")[2]
     try:
         run = Run(int(flags.get("seed", 0)), folder=path)
         int(learning["num_env_steps"])

@@ -15,6 +15,7 @@ from tf_agents_lite.envs.factory import make_env
 from tf_agents_lite.interface.config import AgentConfig, RoundConfig
 from tf_agents_lite.interface.episodes import Episodes, EpisodeTracker
 from tf_agents_lite.interface.policy import Mode
+from tf_agents_lite.interface.specs import Reading
 from tf_agents_lite.interface.steps import Steps
 from tf_agents_lite.interface.variables import named_variables
 from tf_agents_lite.runners.collector import make_collector
@@ -57,6 +58,7 @@ class Actor:
         run: RunConfig,
         config: AgentConfig,
         networks: Any,
+        reading: Reading,
         store: tuple[Path, str] | None,
         rank: int,
         seed: int,
@@ -64,13 +66,14 @@ class Actor:
         """`store` is the run's folder and id, if this rank is to write its rounds itself."""
         import_modules(run.imports)
         networks = loading.user_networks(run.networks or networks)
-        env = make_env(loading.training_request(run, config))
+        env = make_env(loading.training_request(run, config, reading))
         weakref.finalize(self, env.close)
-        policy = loading.build_agent(config, env.spec, run.seed, networks).policy
+        policy = loading.build_agent(
+            config, env.spec, run.seed, networks, bool(run.init_from)
+        ).policy
         self._spec, self._rank, self._variables = env.spec, rank, named_variables(policy)
-        self._collector = make_collector(
-            env, policy, Mode.EXPLORE, config.steps_per_delivery(), config.compile_mode(run.compile)
-        )
+        acting = config.steps_per_delivery(), config.compile_mode(run.compile), config.discount
+        self._collector = make_collector(env, policy, Mode.EXPLORE, *acting)
         self._collector.reset(seed)
         self._tracker, self._serials = EpisodeTracker(), itertools.count()
         self._store = None

@@ -1,5 +1,6 @@
 """The learner's side of remote actors: versioned weights out, and steps in."""
 
+import dataclasses
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 from tf_agents_lite.buffers.buffer import Buffer, Rollout
 from tf_agents_lite.buffers.stores import run_id
 from tf_agents_lite.cluster import RemoteObject
-from tf_agents_lite.errors import ActorsFailed, UserError
+from tf_agents_lite.errors import ActorsFailed, MaskAppeared, UserError
 from tf_agents_lite.interface.archive import Archive
 from tf_agents_lite.interface.episodes import Episodes
 from tf_agents_lite.interface.seeds import derive_seed
@@ -48,7 +49,9 @@ class RemoteRunner(Runner):
         # A file in the run folder is out of another machine's reach.
         reachable = not run.scheduler or getattr(agent.config, "trajectory_store", "") != "sqlite"
         store = (root.resolve(), run_id(root)) if reachable else None
-        self._setup = run, agent.config, {} if run.networks else dict(networks), store
+        models = {} if run.networks else dict(networks)
+        as_learner = dataclasses.replace(run, compile=learner.mode)
+        self._setup = as_learner, agent.config, models, agent.spec.reading, store
         self._fleet = Fleet(client, run, self._spawn)
         self._lag_limit = run.actor_lag_limit or _LAG_TURNS * run.num_actors
         self._spawned = self._deliveries = self._dropped = 0
@@ -82,7 +85,7 @@ class RemoteRunner(Runner):
             self._ask_idle_actors()  # So that it acts while the learner learns.
         except UserError as error:
             self.acting_failed = True
-            raise ActorsFailed(str(error)) from None
+            raise (error if isinstance(error, MaskAppeared) else ActorsFailed(str(error))) from None
         if not fresh:
             self._dropped += 1
             return None

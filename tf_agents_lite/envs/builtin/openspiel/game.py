@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,6 +16,7 @@ from tf_agents_lite.runtime import silenced
 from tf_agents_lite.settings.presets import nearest
 
 pyspiel = import_extra("pyspiel", "poker")
+_SEED = re.compile(r"rng_seed=-?\d+")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,6 +25,13 @@ class Game:
     name: str  # With its parameters.
     spec: EnvSpec = dataclasses.field(compare=False)
     recalls: bool  # Whether it has information states, and not only observations.
+    unseeded: bool  # Whether it draws its own random numbers, and the user gave no seed for them.
+
+    def seeded(self, rng: np.random.Generator) -> Any:
+        """The rules, with any generator of their own started from `rng`."""
+        if not self.unseeded:
+            return self.rules
+        return pyspiel.load_game(_SEED.sub(f"rng_seed={rng.integers(2**30)}", _in_full(self.rules)))
 
     def write_view(self, state: Any, observation: Leaves, row: int) -> None:
         """The mover's own tensor, the others' as what is hidden, and the legal moves."""
@@ -53,6 +62,8 @@ def load_game(name: str, parameters: Mapping[str, Any]) -> Game:
             f"In openspiel/{name} the players do not take turns. Only turn-based OpenSpiel games "
             "are supported."
         )
+    if not rules.num_distinct_actions():
+        raise UserError(f"openspiel/{name} has no numbered actions for a network to choose among.")
     recalls = kind.provides_information_state_tensor
     if not (recalls or kind.provides_observation_tensor):
         raise UserError(
@@ -73,15 +84,23 @@ def load_game(name: str, parameters: Mapping[str, Any]) -> Game:
         seats=tuple(f"player_{seat}" for seat in range(others + 1)),
         max_episode_steps=rules.max_game_length(),
         betting=_betting(rules),
+        general_sum=kind.utility not in (kind.Utility.ZERO_SUM, kind.Utility.CONSTANT_SUM),
         preprocessing=f"The {'information_state' if recalls else 'observation'}_tensor and the "
         f"legal_actions_mask of OpenSpiel's {rules}.",
     )
-    return Game(rules, str(rules), spec, recalls)
+    unseeded = bool(_SEED.search(_in_full(rules))) and "rng_seed" not in f"{name} {parameters}"
+    return Game(rules, str(rules), spec, recalls, unseeded)
 
 
 def pass_chance(state: Any, rng: np.random.Generator) -> None:
     while state.is_chance_node():
         state.apply_action(pyspiel.sample_action(state.chance_outcomes(), rng.random())[0])
+
+
+def _in_full(rules: Any) -> str:
+    """The game's name, with the parameters that it has by default too."""
+    parameters = rules.get_parameters() | {"name": rules.get_type().short_name}
+    return pyspiel.game_parameters_to_string(parameters)
 
 
 def _vector(size: int) -> spaces.Box:

@@ -14,7 +14,7 @@ def play_hands(game: Game, query: Query, hands: int, seed: int | None) -> None:
     """The person changes seat with each hand. `q` or the end of the input stops early."""
     rng, total = np.random.default_rng(seed), 0.0
     for hand in range(hands):
-        seat, state = hand % len(game.spec.seats), game.rules.new_initial_state()
+        seat, state = hand % len(game.spec.seats), game.seeded(rng).new_initial_state()
         print(f"\nHand {hand + 1}. You are player {seat}.")
         memory: dict[int, Leaves] = {}
         pass_chance(state, rng)

@@ -10,10 +10,13 @@ from tf_agents_lite.interface.spaces import ACTION, Leaves, zeros
 class LiveTables(Tables):
     def __init__(self, game: Game, copies: int) -> None:
         self._game, self.spec, self.copies = game, game.spec, copies
+        kind = game.rules.get_type()
+        self._pays_on_the_way = kind.reward_model == kind.RewardModel.REWARDS
 
     def deal(self, rng: np.random.Generator) -> None:
-        self._rng = rng
-        self._states = [self._game.rules.new_initial_state() for _ in range(self.copies)]
+        self._rng, rules = rng, self._game.seeded(rng)
+        self._states = [rules.new_initial_state() for _ in range(self.copies)]
+        self._paid = np.zeros((self.copies, len(self.spec.seats)))
         for state in self._states:
             pass_chance(state, rng)
 
@@ -32,6 +35,7 @@ class LiveTables(Tables):
             state = self._states[table]
             state.apply_action(moves[table])
             pass_chance(state, self._rng)
-            if state.is_terminal():
-                reward[table] = state.returns()
+            if self._pays_on_the_way or state.is_terminal():
+                reward[table] = state.returns() - self._paid[table]
+        self._paid += reward
         return reward

@@ -29,21 +29,23 @@ class Tree:
         # Each seat's latest decision on the way to the node.
         self.recalled = np.full((count, seats), -1)
         self.node_of: dict[str, int] = {}  # One node for each information state.
+        kind = game.rules.get_type()
+        pays_on_the_way = kind.reward_model == kind.RewardModel.REWARDS
         for node, state in enumerate(states):
             moves = state.legal_actions()
             children = self.children[node, moves] = first_child[node] + np.arange(len(moves))
             self.recalled[children] = self.recalled[node]
-            if state.is_terminal():
+            if state.is_terminal() or (pays_on_the_way and not state.is_chance_node()):
                 self.returns[node] = state.returns()
-            elif state.is_chance_node():
+            if state.is_chance_node():
                 self.chance[node] = True
                 for move, probability in state.chance_outcomes():
                     self.cumulative[node, move:] += probability
-            else:
+            elif not state.is_terminal():
                 self.mover[node] = state.current_player()
                 self.recalled[children, self.mover[node]] = node
                 game.write_view(state, self.observation, node)
-                if game.rules.get_type().provides_information_state_string:
+                if kind.provides_information_state_string:
                     self.node_of.setdefault(state.information_state_string(), node)
 
 
@@ -67,6 +69,7 @@ class TreeTables(Tables):
 
     def deal(self, rng: np.random.Generator) -> None:
         self._rng, self._nodes = rng, np.zeros(self.copies, np.int64)
+        self._paid = np.zeros((self.copies, len(self.spec.seats)))
         self._pass_chance()
 
     def view(self) -> tuple[np.ndarray, Leaves]:
@@ -76,13 +79,13 @@ class TreeTables(Tables):
     def play(self, tables: np.ndarray, action: Leaves) -> np.ndarray:
         self._nodes[tables] = self._tree.children[self._nodes[tables], action[ACTION][tables]]
         self._pass_chance()
-        reward = np.zeros((self.copies, len(self.spec.seats)))
-        reward[tables] = self._tree.returns[self._nodes[tables]]
-        return reward
+        before, self._paid = self._paid, self._tree.returns.take(self._nodes, 0)
+        return self._paid - before
 
     def judge(self, query: Query) -> dict[str, Any]:
         tree = self._tree
-        if not tree.node_of:
+        # In other games it is 0 at the worst equilibrium too, such as that of random play.
+        if not tree.node_of or self.spec.general_sum:
             return {}
         probabilities, policy = self._probabilities(query), {}
         for name, node in tree.node_of.items():

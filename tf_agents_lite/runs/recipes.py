@@ -1,0 +1,153 @@
+"""Describes a Python function or object by its code and by the values that it was given."""
+
+import argparse
+import contextlib
+import dis
+import enum
+import functools
+import hashlib
+import inspect
+import itertools
+import os
+import types
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from tf_agents_lite.runs.user_modules import source_of
+
+_PLAIN = bool | int | float | complex | str | bytes | enum.Enum | np.generic | range | None
+# Where Gymnasium's wrappers and environments keep what they were made with.
+_RECORDED = ("_saved_kwargs", "_ezpickle_args", "_ezpickle_kwargs")
+_DEEPEST = 12
+
+
+class Recipe:
+    """Text that is the same in every process. What is named for a seed is left out.
+
+    Attributes:
+        modules: The modules that define its parts.
+        code: The instructions of the parts that no module of their own has, as in a notebook.
+        values: Its bound arguments, what its functions refer to, and its objects' arguments.
+    """
+
+    def __init__(self, *subjects: Any) -> None:
+        self.modules: set[str] = set()
+        self.code: list[str] = []
+        self.values: list[str] = []
+        self._seen: dict[int, Any] = {}
+        for subject in subjects:
+            self._add("", subject, 0)
+
+    def _add(self, name: str, value: Any, depth: int) -> None:
+        if "seed" in name.lower() or name == "render_mode" or depth > _DEEPEST:
+            return
+        if isinstance(value, _PLAIN | os.PathLike):
+            self.values.append(f"{name}={value!r}")
+        elif isinstance(value, np.ndarray) and value.dtype != object:
+            self.values.append(f"{name}={value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}")
+        elif id(value) not in self._seen:
+            self._seen[id(value)] = value
+            for key, part in self._parts(value):
+                self._add(f"{key}", part, depth + 1)
+
+    def _parts(self, value: Any) -> Iterator[tuple[Any, Any]]:
+        if isinstance(value, Mapping):
+            yield from ((key if isinstance(key, _PLAIN) else "", x) for key, x in value.items())
+        elif isinstance(value, set | frozenset):
+            yield "", sorted(repr(x) for x in value if isinstance(x, _PLAIN))
+        elif isinstance(value, list | tuple):
+            # A list of objects is most often one that collects what has been made.
+            kept = (x for x in value if callable(x) or not hasattr(x, "step"))
+            yield from enumerate(kept)
+        elif isinstance(value, functools.partial):
+            yield "", value.func
+            yield from _named(value.func, value.args)
+            yield from sorted(value.keywords.items())
+        elif isinstance(value, types.MethodType):
+            yield from (("", value.__func__), ("", value.__self__))
+        elif isinstance(value, types.FunctionType):
+            yield from self._of_function(value)
+        elif isinstance(value, type):
+            yield from self._of_class(value)
+        elif isinstance(value, types.ModuleType):
+            self.modules.add(value.__name__)
+        else:
+            yield "", type(value)
+            yield from _arguments(value)
+
+    def _of_function(self, function: types.FunctionType) -> Iterator[tuple[str, Any]]:
+        code, module = function.__code__, function.__module__ or "__main__"
+        if module != "__main__" and "<" not in function.__qualname__:
+            self.modules.add(module)
+            yield "", function.__qualname__
+            return
+        self.code += instructions(code)
+        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+            with contextlib.suppress(ValueError):  # It is not assigned yet.
+                yield name, cell.cell_contents
+        yield from _named(function, function.__defaults__ or (), last=True)
+        yield from (function.__kwdefaults__ or {}).items()
+        if module == "__main__" or source_of(module):
+            scope = function.__globals__
+            yield from ((name, scope[name]) for name in _global_names(code) if name in scope)
+
+    def _of_class(self, cls: type) -> Iterator[tuple[str, Any]]:
+        yield "", cls.__name__
+        for base in cls.__mro__:
+            if base.__module__ != "__main__" and "<" not in base.__qualname__:
+                self.modules.add(base.__module__)
+                continue
+            for name, member in vars(base).items():
+                member = getattr(member, "__func__", getattr(member, "fget", member))
+                if isinstance(member, types.FunctionType):
+                    yield name, member
+                elif name[0] != "_":
+                    self.code += Recipe({name: member}).values
+
+
+def instructions(function: Any) -> Iterator[str]:
+    """A notebook's or a prompt's functions may have no source."""
+    code = getattr(function, "__code__", function)
+    if isinstance(code, types.CodeType):
+        yield f"{code.co_code.hex()} {code.co_names}"
+        for constant in code.co_consts:
+            if isinstance(constant, types.CodeType):
+                yield from instructions(constant)
+            else:
+                yield repr(sorted(map(repr, constant)) if type(constant) is frozenset else constant)
+
+
+def _global_names(code: types.CodeType) -> Iterator[str]:
+    yield from (x.argval for x in dis.get_instructions(code) if x.opname == "LOAD_GLOBAL")
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _global_names(constant)
+
+
+def _parameters(function: Any) -> list[str]:
+    try:
+        return list(inspect.signature(function).parameters)
+    except (TypeError, ValueError):
+        return []
+
+
+def _named(function: Any, values: tuple[Any, ...], last: bool = False) -> Iterator[tuple[str, Any]]:
+    """Positional values, from the first parameter on or up to the `last`."""
+    names = _parameters(function)
+    if last:
+        names = names[: function.__code__.co_argcount][-len(values) :]
+    return zip(itertools.chain(names, itertools.repeat("")), values, strict=False)
+
+
+def _arguments(value: Any) -> Iterator[tuple[str, Any]]:
+    """The attributes that are named as its constructors' parameters. Others change as it runs."""
+    held = getattr(value, "__dict__", {})
+    if isinstance(value, types.SimpleNamespace | argparse.Namespace):
+        yield from held.items()
+    constructors = (vars(cls).get("__init__") for cls in type(value).__mro__)
+    names = [name for constructor in constructors for name in _parameters(constructor)]
+    for name in dict.fromkeys([*names, *_RECORDED]):
+        yield from ((name, held[key]) for key in (name, f"_{name}") if key in held)
+    yield "", getattr(held.get("spec"), "kwargs", None)
