@@ -66,3 +66,4 @@ nav:
       - maddpg_paper.md
       - performance.md
       - BUILD_NOTES.md
+      - CHANGELOG.md

@@ -9,7 +9,7 @@ from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
 
 _ROOT = Path(__file__).parent.parent
-_ROOT_PAGES = {"README.md": "index.md", "BUILD_NOTES.md": "BUILD_NOTES.md"}
+_ROOT_PAGES = {"README.md": "index.md"} | {x: x for x in ("BUILD_NOTES.md", "CHANGELOG.md")}
 _OUTSIDE_LINK = re.compile(r"(?<=\]\()\.\./([^)#]+)")
 _MATHS = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>', re.S)
 

@@ -5,6 +5,7 @@ import numpy as np
 import pettingzoo
 from gymnasium import spaces
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
+from gymnasium.wrappers.utils import RunningMeanStd
 
 ONE = np.ones(1, np.float32)
 UNIT = spaces.Box(0, 1, (1,))
@@ -85,8 +86,10 @@ class Lock(gymnasium.Env):
 
 
 def vector_of(each, mode="NextStep", processes=False, wrapped=None, **kwargs):
+    kind = globals()[each]
+
     def make():
-        env = globals()[each](**kwargs)
+        env = kind(**kwargs)
         return getattr(gymnasium.wrappers, wrapped)(env) if wrapped else env
 
     options = {"autoreset_mode": AutoresetMode(mode)} | ({"context": "spawn"} if processes else {})
@@ -292,6 +295,16 @@ class Chatty(gymnasium.Env):
         info = {"contacts": np.zeros(1 + lucky), "steps": self.steps, "lucky": float(lucky)}
         info |= {"share": 0.9 if lucky else 0, "temperature": 20}
         return self.seen, -1.0, self.steps == self.length, False, info
+
+
+class Whitened(gymnasium.ObservationWrapper):
+    def __init__(self, env):
+        super().__init__(env)
+        self.moments = RunningMeanStd(shape=(1,))
+
+    def observation(self, observation):
+        self.moments.update(observation[None])
+        return observation - self.moments.mean
 
 
 def supersuit_vector():

@@ -30,8 +30,20 @@ CHECKOUT = Path(__file__).parent.parent
 QUICK = "--compile=graph --noprogress --eval_period_steps=0 --final_eval_episodes=10"
 
 
+def compact(value):
+    return json.dumps(value, separators=(",", ":"))
+
+
 def toy(name, **kwargs):
-    return f"--env=tests.toy_envs:{name} --env_kwargs={json.dumps(kwargs, separators=(',', ':'))}"
+    return f"--env=tests.toy_envs:{name} --env_kwargs={compact(kwargs)}"
+
+
+def corner(name, **kwargs):
+    return f"--env=tests.contract_envs:{name} --env_kwargs={compact(kwargs)}"
+
+
+def wrappers(*listed):
+    return f"--wrappers={compact(listed)}"
 
 
 def toy_for(algorithm, name, **kwargs):
@@ -73,7 +85,9 @@ class Rig:
         self._scratch = tempfile.TemporaryDirectory()
         self.buffer = make_buffer(config, self.env.spec, example, 0, Path(self._scratch.name))
         self.learner = Learner(self.agent, run.compile, 0)
-        collector = make_collector(self.env, self.policy, Mode.EXPLORE, length, run.compile)
+        collector = make_collector(
+            self.env, self.policy, Mode.EXPLORE, length, run.compile, config.discount
+        )
         self.runner = HostRunner(self.learner, self.buffer, collector)
         self.runner.start(run.seed)
 

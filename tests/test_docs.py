@@ -15,13 +15,13 @@ from tf_agents_lite.interface.spaces import SpaceLayout
 from tf_agents_lite.interface.specs import AgentSpec, EnvSpec
 from tf_agents_lite.settings.resolve import options_of
 
-PAGES = [CHECKOUT / "README.md", CHECKOUT / "BUILD_NOTES.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+PAGES = [*sorted(CHECKOUT.glob("*.md")), *sorted(CHECKOUT.glob("docs/*.md"))]
 ALGORITHM_PAGES = re.findall(
     r"\w+\.md", (CHECKOUT / "mkdocs.yml").read_text().split("Algorithms:")[1].split("Reference:")[0]
 )
 ACTIONS = ("box", "unbounded", "discrete", "multi_discrete", "dict")
 OF_OTHER_PROGRAMS = {"adv", "good", "num", "lr", "tls", "protocol", "no", "nworkers", "nthreads"}
-OF_OTHER_PROGRAMS |= {"silent", "retry", "data", "strict"}
+OF_OTHER_PROGRAMS |= {"silent", "retry", "data", "strict", "enable_batching"}
 OF_NO_CONFIG = {
     "algorithm",
     "preset",

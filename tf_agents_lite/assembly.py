@@ -31,6 +31,8 @@ from tf_agents_lite.serving.saved_model import Exporter
 from tf_agents_lite.settings.folder import RunFolder
 from tf_agents_lite.settings.run import RunConfig
 
+_MOMENTS = {"mean", "var", "count"}  # The attributes of a RunningMeanStd, which many people copy.
+
 
 class Parts(NamedTuple):
     agent: Agent
@@ -127,8 +129,10 @@ def _check_environment(env: Environment, run: RunConfig) -> None:
             "cancel out in self-play."
         )
     for wrapper in env.wrappers:
-        held, name = getattr(wrapper, "__dict__", ()), type(wrapper).__name__
-        if "obs_rms" in held and getattr(wrapper, "update_running_mean", True):
+        held, name = getattr(wrapper, "__dict__", {}), type(wrapper).__name__
+        running = {k for k, x in held.items() if set(getattr(x, "__dict__", ())) >= _MOMENTS}
+        running = set() if env.spec.early else running - {"return_rms"}
+        if (running or "obs_rms" in held) and getattr(wrapper, "update_running_mean", True):
             raise UserError(
                 f"{name} keeps running statistics, which evaluation, checkpoints and the export "
                 "would lack. Remove it, and give --normalize_observations."

@@ -24,7 +24,8 @@ def test_a_players_step_runs_to_its_next_move():
     reward[:, 0], reward[0, 1] = [[1, 2], [10, 20], [100, 200]], [5, 6]
     seen = {"agent": {"observation": np.array([[1, 4], [2, 0], [3, 0]])}}
     active = movers[..., None] == [0, 1]
-    rows = moves_of(Steps(seen, active, None, {}, reward, None, None, None, {}, {}, {}))
+    never = np.zeros_like(active)
+    rows = moves_of(Steps(seen, active, None, {}, reward, never, never, None, {}, {}, {}))
     assert rows.observation["agent"]["observation"].tolist() == [1, 3, 2, 4]
     assert rows.next_observation["agent"]["observation"][0] == 3
     assert rows.reward[:, 0].tolist() == [11, 100, 220, 6]

@@ -140,7 +140,8 @@ def test_mongo_has_the_sources_fields_and_the_password_reaches_no_file(mongo_por
         client.guarded.command("createUser", "ann", pwd="s3cret", roles=["readWrite"])
         url = f"mongodb://ann:s3cret@127.0.0.1:{mongo_port}/guarded"
         for budget in (20, 40):
-            train(tmp_path, KUHN, f"--trajectory_store={url} --num_env_steps={budget}")
+            flags = f"--trajectory_store={url} --num_env_steps={budget} --schedule_steps=40"
+            train(tmp_path, KUHN, flags)
         assert {"training_round", "rank", *FIELDS} <= client.guarded.decisions.find_one().keys()
     assert not any(b"s3cret" in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
     assert "s3cret" not in "".join(capfd.readouterr())
@@ -156,3 +157,12 @@ def test_an_unreachable_server_or_a_bad_url_is_named_without_the_password(tmp_pa
     with pytest.raises(UserError, match=f"--trajectory_store=.*{said}") as refusal:
         open_store(f"mongodb://ann:{password}@127.0.0.1:{free_port()}/x", tmp_path, "")
     assert "s3cret" not in str(refusal.value)
+
+
+def test_a_decision_too_large_for_mongo_is_named(mongo_port, tmp_path):
+    columns = {name: np.zeros((1, 1), dtype) for name, dtype in FIELDS.items()}
+    columns |= {name: columns[name][0] for name in ("action", "reward", "hand", "seat")}
+    columns["obs"] = np.zeros((1, 2_000_000), np.float32)
+    store = open_store(f"mongodb://127.0.0.1:{mongo_port}/large", tmp_path, "")
+    with contextlib.closing(store), pytest.raises(UserError, match="too large"):
+        store.write(0, 0, columns)

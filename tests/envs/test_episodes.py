@@ -149,7 +149,7 @@ def test_the_environments_own_exception_comes_through(tmp_path):
         ('--env=openspiel/kuhn_poker --env_kwargs={"seats":3}', "Unknown parameter"),
         ("--env=openspiel/goofspiel", "do not take turns"),
         ("--env=CartPole-v1", "agent 'agent'.*Discrete.*Algorithms that do: .*bdq"),
-        ("--env=openspiel/kuhn_poker", "take turns.*Algorithms that do: masked_ac"),
+        ("--env=openspiel/kuhn_poker", "take turns\\. Algorithms that do: masked_ac"),
         ("--channel_size=3", "two or more agents"),
     ],
 )

@@ -74,3 +74,15 @@ def test_a_containers_limits_count(tmp_path, monkeypatch, limits):
         (tmp_path / name).write_text(text.format(allowed))
     assert machine.usable_cores() == 1
     assert machine.free_memory() == pytest.approx(2**28, rel=0.2)
+    usage = tmp_path / ("job" if len(limits) == 1 else "memory/job")
+    names = ("current", "") if len(limits) == 1 else ("usage_in_bytes", "total_")
+    # Another process has taken half of what was free, and the cache of files the rest.
+    (usage / f"memory.{names[0]}").write_text(str(allowed))
+    (usage / "memory.stat").write_text(f"anon 5\n{names[1]}inactive_file {2**27}\n")
+    assert machine.free_memory() == 2**27
+
+
+def test_parallel_runs_have_a_share_of_the_memory_each(monkeypatch):
+    monkeypatch.setenv(machine.MEMORY_SHARE, str(psutil.Process().memory_info().rss + 2**20))
+    with pytest.raises(UserError, match=r"free for each run\. Lower it, or --jobs"):
+        machine.require_memory(2**28, "--replay_capacity")

@@ -8,7 +8,7 @@ from PIL import Image
 
 import tf_agents_lite as tfal
 from tests.faulty_envs import Plain
-from tests.support import Rig, metrics_of, toy, train
+from tests.support import Rig, metrics_of, toy, train, wrappers
 from tf_agents_lite import UserError
 from tf_agents_lite.envs.factory import EnvRequest, make_env
 from tf_agents_lite.evaluation.baselines import RandomPolicy
@@ -17,10 +17,6 @@ from tf_agents_lite.evaluation.evaluator import Evaluator
 SMALL = "--hidden_sizes=4 --batch_size=4 --warmup_steps=8 --replay_capacity=99 --num_env_steps=24"
 PLAIN = f"--env=tests.faulty_envs:Plain {SMALL}"
 UNROLL = "--algorithm=impala --num_envs=2 --unroll_length=4 --hidden_sizes=4 --compile=eager"
-
-
-def wrappers(*listed):
-    return f"--wrappers={json.dumps(listed, separators=(',', ':'))}"
 
 
 def test_wrappers_apply_in_order_in_training_evaluation_and_the_export(tmp_path):
@@ -48,6 +44,7 @@ def test_a_pettingzoo_wrapper():
     ("flags", "said"),
     [
         (wrappers("gymnasium.wrappers:NormalizeObservation"), "give --normalize_observations"),
+        (wrappers("tests.contract_envs:Whitened"), "Whitened keeps running statistics"),
         (wrappers("gymnasium.wrappers:TimeLimt"), "Did you mean TimeLimit"),
         (wrappers("gymnasium.wrappers:TimeLimit"), "missing .* 'max_episode_steps'"),
         (wrappers({"os:system": {}}), "part of Python itself"),

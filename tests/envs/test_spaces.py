@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tf_agents_lite
-from tests.support import Rig, changed, toy_for, train
+from tests.support import Rig, changed, corner, toy_for, train
 from tests.toy_envs import SPACES
 from tf_agents_lite import UserError
 from tf_agents_lite.agents.registry import algorithms, is_built_in
@@ -16,6 +16,7 @@ from tf_agents_lite.interface.spaces import SpaceLayout, zeros
 from tf_agents_lite.interface.specs import AgentSpec
 from tf_agents_lite.interface.variables import named_variables, read_arrays
 from tf_agents_lite.networks.actions import Actions
+from tf_agents_lite.networks.inputs import Inputs
 
 REPLAY = "--batch_size=4 --warmup_steps=8 --update_period_steps=8 --replay_capacity=99"
 UNROLL = "--num_envs=2 --unroll_length=6"
@@ -211,3 +212,45 @@ def test_any_action_survives_the_trip_through_a_networks_form(space, seed):
     )
     assert space.contains(back)
     np.testing.assert_allclose(spaces.flatten(space, back), spaces.flatten(space, value), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("shape", "seen"),
+    [
+        ((2, 3, 36, 36), (36, 36, 6)),
+        ((2, 36, 36, 3), (36, 36, 6)),
+        ((4, 84, 84), (84, 84, 4)),
+        ((16, 10, 10), (10, 10, 16)),
+        ((2, 3, 3), (3, 3, 2)),
+        ((8, 8, 17), (8, 8, 17)),
+        ((6, 7, 2), (6, 7, 2)),
+    ],
+)
+def test_an_images_channels_come_last(shape, seen):
+    inputs = Inputs({"image": spaces.Box(0, 1, shape)}, False, keep_images=True)
+    image = np.random.default_rng(0).random((1, *shape), np.float32)
+    result = inputs({"image": image}).numpy()
+    assert result.shape[1:] == seen
+    if shape == (2, 3, 36, 36):
+        np.testing.assert_equal(result[0, 5, 7], image[0, :, :, 5, 7].ravel())
+
+
+@pytest.mark.first_tier("ppo")
+@pytest.mark.parametrize("algorithm", ["ppo", "dqn", "impala"])
+def test_an_image_is_standardised_too(algorithm):
+    env = corner("Picture", shape=[3, 4, 5], dtype="float32", high=1000)
+    sizes = "--unroll_length=16" if algorithm != "dqn" else "--warmup_steps=32 --replay_capacity=99"
+    rig = Rig(f"--algorithm={algorithm} --num_envs=4 --normalize_observations", env, sizes).learn(2)
+    agent = rig.agent
+    inputs = agent.inputs["agent"] if algorithm == "dqn" else agent.networks["agent"].inputs
+    seen = inputs(rig.collect().observation["agent"]).numpy()
+    assert (seen.mean(), seen.std()) == pytest.approx((0, 1), abs=0.2)
+
+
+@pytest.mark.first_tier("10-*")
+@pytest.mark.parametrize(("low", "high", "goal"), [(10, "inf", 11.5), ("-inf", -20, -20.5)])
+def test_an_action_with_one_bound_learns_within_it(tmp_path, low, high, goal):
+    flags = "--algorithm=ppo --num_envs=8 --unroll_length=16 --learning_rate=0.01 --hidden_sizes=4"
+    env = corner("Dial", low=low, high=high, goal=goal)
+    summary = train(tmp_path, flags, env, "--num_env_steps=2560 --info_keys=chosen").summary
+    assert summary["eval"]["chosen"] == pytest.approx(goal, abs=0.15)

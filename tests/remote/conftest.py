@@ -22,6 +22,9 @@ class Cluster:
             f"--tls-key={folder}/key.pem",
         ]
         found = folder / "scheduler.json"
+        # These are found before the real ones, so the scheduler has Dask alone.
+        for module in ("numpy", "tf_agents_lite"):
+            (folder / f"{module}.py").write_text("raise ModuleNotFoundError(__name__)")
         scheduler = self._start("scheduler", "--port=0", f"--scheduler-file={found}", cwd=folder)
         wait_for(lambda: found.exists() and found.read_text().strip().endswith("}"), scheduler)
         self.address = json.loads(found.read_text())["address"]

@@ -1,17 +1,22 @@
 """--num_actors without a scheduler."""
 
 import contextlib
+import http.client
 import json
+import os
 
 import numpy as np
 import psutil
 import pytest
+from distributed import Client, Security
 
 from tests.agents.cases import CASES
 from tests.support import QUICK, Rig, held_rounds, metrics_of, run, start, toy, train, wait_for
 from tf_agents_lite import UserError
 from tf_agents_lite.buffers.stores import open_store
+from tf_agents_lite.cluster import connected
 from tf_agents_lite.runners.remote.actor import pack, unpack
+from tf_agents_lite.settings.run import ClusterConfig
 
 IMPALA = f"{CASES['impala']} --policy_lag=0 --log_period_steps=32"
 
@@ -81,3 +86,21 @@ def test_ranks_write_their_own_rounds(tmp_path):
     with contextlib.closing(open_store("sqlite", tmp_path, "")) as store:
         rounds, ranks = zip(*held_rounds(store, 1000), strict=True)
     assert len(set(rounds)) == len(rounds) >= 500 and set(ranks) <= {0, 1}
+
+
+@pytest.mark.slow
+def test_the_local_cluster_serves_no_stranger_and_leaves_the_variables_alone():
+    before = dict(os.environ)
+    with connected(ClusterConfig(), local_workers=1) as client:
+        assert dict(os.environ) == before and client.submit(abs, -1).result() == 1
+        own = client.scheduler.address
+        addresses = [own, *client.nthreads()]
+        assert all(address.startswith("tls://127.0.0.1:") for address in addresses)
+        for address, security in ((own.replace("tls", "tcp"), None), (own, Security.temporary())):
+            with pytest.raises(OSError):
+                Client(address, timeout=1, security=security, set_as_default=False)
+        port = client.cluster.scheduler.http_server.port
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as page:
+            page.request("GET", "/json/identity.json")
+            assert page.getresponse().status == 404
+    assert dict(os.environ) == before

@@ -99,3 +99,8 @@ def test_thinning_averages_rather_than_skips():
     curve = thin(steps, steps / 10, np.tile([0.0, 8.0], 50), np.tile([3.0, 1.0], 50))
     assert curve.env_steps == list(range(2, 101, 2))
     assert curve.values == [2.0] * 50
+
+
+def test_the_interquartile_mean_does_not_hide_a_failed_seed():
+    value, low, high = statistics.interquartile_mean([500, 500, 500, 500, 20])
+    assert (value, high) == (500, 500) and low < 400

@@ -134,3 +134,29 @@ def test_other_tools_logs_are_curves(read, tool, excel):
 def test_a_chart_over_time_is_refused_by_its_axis(read):
     with pytest.raises(UserError, match="is over Relative Time"):
         read(LOGS["wandb"].replace("global_step", "Relative Time"))
+
+
+@pytest.mark.parametrize(
+    ("tool", "torn", "line"),
+    [
+        ("monitor", "87254", 5),
+        ("monitor", "20.0,2", 5),
+        ("progress", "19.5,4", 6),
+        ("wandb", "4", 5),
+    ],
+)
+def test_a_torn_line_is_refused_by_its_number(read, tool, torn, line):
+    with pytest.raises(UserError, match=f"line {line}: .*torn"):
+        read(f"{LOGS[tool]}{torn}\n")
+
+
+def test_a_series_of_one_point_does_not_cost_the_others(read):
+    published, notes = read(LOGS["progress"].replace(",,50,9.0\n", ""))
+    assert [curve.values for curve in published.curves] == [(25, -3.5)]
+    assert "eval/return_mean has one point" in notes[0]
+
+
+def test_a_label_stays_as_typed_and_a_number_may_be_full_width(read):
+    wide = "".join(chr(ord(x) + 0xFEE0) for x in "12.5")
+    (figure,) = read(f"name,value\nRun \N{NUMERO SIGN} 2\N{SUPERSCRIPT TWO},{wide}\n")[0].figures
+    assert (figure.label, figure.value) == ("Run \N{NUMERO SIGN} 2\N{SUPERSCRIPT TWO}", 12.5)

@@ -85,6 +85,8 @@ def test_a_finished_run_is_skipped_extended_or_defended(tmp_path):
         ([], {"sweep": "gamma"}, "must look like"),
         ([], {"sweep": "gamma=1,1"}, "twice"),
         ([], {"sweep": "seed=1,2"}, "cannot vary seed"),
+        ([], {"seeds": 10**9}, "at most 10,000 runs"),
+        ([], {"sweep": ";".join(f"flag_{n}=1,2" for n in range(40))}, "at most 10,000 runs"),
     ],
 )
 def test_a_bad_plan_is_refused(tmp_path, flags, options, cause):

@@ -30,7 +30,7 @@ def watched(call, *arguments, **options):
     altered = [name for name, value in state().items() if value != before[name]]
     assert not altered, f"{call.__name__} altered {altered}"
 
-WATCHED_VARIABLES = "KERAS_BACKEND", "CUDA_VISIBLE_DEVICES", "SDL_AUDIODRIVER"
+WATCHED_VARIABLES = "KERAS_BACKEND", "CUDA_VISIBLE_DEVICES", "SDL_AUDIODRIVER", "OMP_NUM_THREADS"
 root = sys.argv[1]
 run = tfal.RunConfig(
     env="mpe/simple", num_env_steps=8, final_eval_episodes=1, compile="graph", root_dir=root
@@ -54,6 +54,10 @@ def draws(between):
     return first, float(tf.random.uniform([]))
 
 assert draws(lambda: tfal.load(root)) == draws(lambda: None)
+
+first = float(tf.random.uniform([], seed=3))
+tfal.load(root)
+assert float(tf.random.uniform([], seed=3)) != first
 """
 WITH_ACTORS = """
 import dataclasses, logging, distributed

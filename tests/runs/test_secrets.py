@@ -3,11 +3,12 @@
 import json
 import stat
 
+import psutil
 import pytest
 
 import tf_agents_lite as tfal
 from tests.runs.test_folder_is_the_truth import PLAIN
-from tests.support import QUICK, run, train
+from tests.support import QUICK, run, start, train, wait_for
 from tf_agents_lite import UserError
 from tf_agents_lite.cli.report import report
 from tf_agents_lite.settings.secrets import without_secrets
@@ -65,3 +66,20 @@ def test_a_variable_keeps_it_out_of_the_folder_and_the_log(tmp_path):
     done = run("train", QUICK, PLAIN, kwargs, f"--root_dir={tmp_path}", env={"ROBOT": "hunter2"})
     assert done.returncode == 1 and done.stderr.endswith("RuntimeError: cannot reach ***\n")
     assert not any(b"hunter2" in x.read_bytes() for x in tmp_path.rglob("*") if x.is_file())
+
+
+def test_a_swept_secret_is_in_no_name_log_report_or_command_line(tmp_path):
+    keys = 'env_kwargs={"api_keys":["hunter2"]},{"api_keys":["hunter3"]}'
+    (tmp_path / "sweep.cfg").write_text(f"--sweep='{keys}'")
+    flags = QUICK, PLAIN, f"--flagfile={tmp_path}/sweep.cfg --seeds=1 --root_dir={tmp_path}/runs"
+    with start("reproduce", *flags) as process:
+        parent = psutil.Process(process.pid)
+        wait_for(lambda: any("child" in str(x.cmdline()) for x in parent.children()), process)
+        shown = [str(child.cmdline()) for child in parent.children()]
+        shown += process.communicate(timeout=300)
+    assert process.returncode == 0 and "***1" in shown[-1] and "***2" in shown[-1]
+    report([f"--runs={tmp_path}/runs", f"--record={tmp_path}/runs/results", "--allow_dirty"])
+    paths = list(tmp_path.glob("runs/**/*"))
+    assert "hunter" not in str([shown, paths])
+    held = [x.name for x in paths if x.is_file() and b"hunter" in x.read_bytes()]
+    assert held == ["flags.cfg"] * 2

@@ -135,3 +135,10 @@ def test_any_text_gives_a_run_or_a_message(tmp_path, pieces):
         assert "a.cfg" in str(error)
     else:
         json.dumps(run.as_text())
+
+
+def test_a_no_break_space_is_text_and_an_invisible_character_is_named(tmp_path):
+    run = RunConfig(name="my\N{NO-BREAK SPACE}run")
+    assert read(tmp_path / "a.cfg", format_flagfile({"name": run.name}))[0] == run
+    with pytest.raises(UserError, match="ZERO WIDTH SPACE"):
+        RunConfig(name="my\N{ZERO WIDTH SPACE}run")

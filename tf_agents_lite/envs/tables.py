@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from tf_agents_lite.envs.base import HostEnvironment
-from tf_agents_lite.errors import UserError
+from tf_agents_lite.interface.masks import require_legal
 from tf_agents_lite.interface.seeds import derive_seed
-from tf_agents_lite.interface.spaces import ACTION, ACTION_MASK, Leaves, choices
+from tf_agents_lite.interface.spaces import Leaves
 from tf_agents_lite.interface.specs import SOLE_AGENT
 from tf_agents_lite.interface.steps import ByAgent, Outcome, TimeStep
 
@@ -42,7 +42,7 @@ class Tables(HostEnvironment):
     def step(self, action: ByAgent) -> tuple[Outcome, TimeStep]:
         shown, cut_off = self._shown, self.cut_off
         tables = np.flatnonzero((self._mover != NOBODY) & ~cut_off)
-        self._refuse_illegal(tables, action[SOLE_AGENT])
+        require_legal(self.spec.agents[0], self._observation, action[SOLE_AGENT], tables)
         reward = self.play(tables, action[SOLE_AGENT]).astype(np.float32)
         time_step = self._look(first=False)
         over = self._open & (self._mover == NOBODY)
@@ -64,12 +64,3 @@ class Tables(HostEnvironment):
         self._shown = self._mover[:, None] == np.arange(len(self.spec.seats))
         active = self._shown & ~self.cut_off[..., None]
         return TimeStep({SOLE_AGENT: self._observation}, active, np.full(active.shape, first))
-
-    def _refuse_illegal(self, tables: np.ndarray, action: Leaves) -> None:
-        """Some games answer an illegal move by ending the hand, which would hide the fault."""
-        agent = self.spec.agents[0]
-        if agent.masked and list(action) == [ACTION] and action[ACTION].ndim == 1:
-            moves = action[ACTION][tables]
-            legal = self._observation[ACTION_MASK][tables, moves - choices(agent.action[ACTION])[1]]
-            if not legal.all():
-                raise UserError(f"The policy made the illegal move {moves[legal.argmin()]}.")

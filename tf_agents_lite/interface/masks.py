@@ -1,4 +1,4 @@
-"""Turns any mask that an action space's `sample` takes into one row of legal choices."""
+"""Action masks: any that a space's `sample` takes, as one row of legal choices."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +7,8 @@ import numpy as np
 from gymnasium import spaces
 
 from tf_agents_lite.errors import UserError
-from tf_agents_lite.interface.spaces import choices, described
+from tf_agents_lite.interface.spaces import ACTION_MASK, Leaves, choices, described
+from tf_agents_lite.interface.specs import AgentSpec
 
 MASK_METHOD = "action_masks"  # Of sb3-contrib. Its result travels in an info under the same name.
 # A MultiBinary's mask forces a bit to 0 or to 1, or with 2 leaves it free.
@@ -26,6 +27,17 @@ def joined_mask(space: spaces.Space, mask: Any, whose: str) -> np.ndarray:
             "for a legal choice and 0 for any other."
         )
     return row
+
+
+def require_legal(agent: AgentSpec, seen: Leaves, action: Leaves, rows: np.ndarray) -> None:
+    """A user's policy may overlook the mask, and many games answer that by just ending."""
+    for name, offsets in agent.mask_offsets.items() if agent.masked else ():
+        chosen = action[name].reshape(len(action[name]), -1)[rows]
+        if not (legal := seen[ACTION_MASK][rows[:, None], chosen + offsets] > 0).all():
+            raise UserError(
+                f"The policy made the illegal move {chosen[legal.all(1).argmin()].squeeze()} for "
+                f"agent {agent.name!r}. It must heed the action_mask among its inputs."
+            )
 
 
 def _joined(space: Any, mask: Any) -> np.ndarray:

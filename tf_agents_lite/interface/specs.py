@@ -81,6 +81,16 @@ class AgentSpec:
         return tuple(int(size) for leaf in discrete for size in choices(leaf)[0])
 
     @functools.cached_property
+    def mask_offsets(self) -> dict[str, np.ndarray]:
+        """For each discrete action leaf, what to add to a choice to find it in the mask."""
+        offsets, place = {}, 0
+        for name, leaf in self.action.items():
+            if not isinstance(leaf, spaces.Box):
+                sizes, firsts = choices(leaf)
+                offsets[name], place = place + sizes.cumsum() - sizes - firsts, place + sizes.sum()
+        return offsets
+
+    @functools.cached_property
     def choice_ranges(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         """The first and the last values of each observation leaf that is one-hot encoded."""
         counted = spaces.Discrete | spaces.MultiDiscrete

@@ -114,13 +114,13 @@ def assign_arrays(variables: Mapping[str, tf.Variable], arrays: Mapping[str, np.
 def _search(
     value: Any, path: str, reach: _Reach, seen: dict[int, Any], in_model: bool
 ) -> Iterator[tuple[str, tf.Variable, bool]]:
-    """Each variable with its path, and whether it is a model's weight."""
+    """Each variable with its path, and whether it is a model's weight or is trainable."""
     value = value.value if isinstance(value, keras.Variable) else value
     if id(value) in seen:
         return
     seen[id(value)] = value
     if isinstance(value, tf.Variable):
-        yield path, value, in_model or (value.trainable and "optimizer" not in path)
+        yield path, value, in_model or value.trainable
         return
     in_model |= isinstance(value, keras.Layer | tf.Module)
     in_model &= not isinstance(value, _KERAS_STATE)

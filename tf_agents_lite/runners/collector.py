@@ -22,7 +22,12 @@ from tf_agents_lite.interface.variables import (
     read_arrays,
 )
 from tf_agents_lite.runners.late_pay import LatePay
-from tf_agents_lite.runners.step_checks import check_outcome, check_time_step, check_unroll
+from tf_agents_lite.runners.step_checks import (
+    check_action,
+    check_outcome,
+    check_time_step,
+    check_unroll,
+)
 
 
 class Collector(abc.ABC):
@@ -90,6 +95,7 @@ class HostCollector(Collector):
         self.compiled = Compiled(self.act, compile)
         self.ahead: Any = None  # The result of `act` for the next step, if another call made it.
         self.reward = np.zeros((env.copies, len(env.spec.players)), np.float32)
+        self._is_masked = bool(env.spec.masked) and not env.spec.seats
         is_team = mode is Mode.EXPLORE and len(env.spec.agents) > 1
         self._late_pay = LatePay(gamma) if is_team else None
         self._forget_held()
@@ -165,6 +171,8 @@ class HostCollector(Collector):
         check_time_step(spec, time_step, so_far)
         action, extras, state = self.ahead or self.compiled(time_step, self.reward)
         self.ahead, self._decided = None, self._decided + 1
+        if self._is_masked:
+            check_action(spec, time_step, action)
         outcome, self.time_step = self._env.step(action)
         check_outcome(spec, time_step.active, outcome, so_far)
         self.reward = outcome.reward

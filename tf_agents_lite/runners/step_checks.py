@@ -8,6 +8,7 @@ import numpy as np
 import optree
 
 from tf_agents_lite.errors import NumericsError, UserError
+from tf_agents_lite.interface.masks import require_legal
 from tf_agents_lite.interface.spaces import ACTION_MASK
 from tf_agents_lite.interface.specs import EnvSpec
 from tf_agents_lite.interface.steps import ByAgent, Outcome, Steps, TimeStep
@@ -27,6 +28,13 @@ def check_time_step(spec: EnvSpec, time_step: TimeStep, env_steps: int) -> None:
             if stuck.any():
                 where = _where(time_step.active, int(stuck.argmax()), env_steps)
                 raise UserError(f"The action_mask of agent {agent.name!r} allows nothing {where}.")
+
+
+def check_action(spec: EnvSpec, time_step: TimeStep, action: ByAgent) -> None:
+    """For agents that act at once. A turn-based game checks its own moves."""
+    for index, agent in enumerate(spec):
+        acting = np.flatnonzero(time_step.active[:, index])
+        require_legal(agent, time_step.observation[agent.name], action[agent.name], acting)
 
 
 def check_outcome(spec: EnvSpec, active: np.ndarray, outcome: Outcome, env_steps: int) -> None:

@@ -30,14 +30,15 @@ def digests(run: RunConfig, config: AgentConfig) -> dict[str, str | None]:
         import_name(run.networks, f"--networks={run.networks}")
         modules.add(run.networks.rpartition(":")[0])
     parts = list(instructions(run.env)) if callable(run.env) else []
-    if not is_built_in(type(config)):
-        for cls in (*type(config).__mro__, *agent_class_of(config).__mro__):
-            if cls.__module__ == "__main__":
-                parts += [x for member in vars(cls).values() for x in instructions(member)]
-            elif cls.__module__.partition(".")[0] not in NOT_THE_USERS:
-                modules.add(cls.__module__)
+    classes = [] if is_built_in(type(config)) else [type(config), agent_class_of(config)]
+    for cls in (base for own in classes for base in own.__mro__):
+        if cls.__module__ == "__main__":
+            parts += [x for member in vars(cls).values() for x in instructions(member)]
+        elif cls.__module__.partition(".")[0] not in NOT_THE_USERS:
+            modules.add(cls.__module__)
     parts += [_syntax(import_module(name, name)) for name in sorted(modules)]
-    imported = (text for name, text in with_imports(modules).items() if name not in modules)
+    imported = [text for name, text in with_imports(modules).items() if name not in modules]
+    imported += code_of(cls for cls in classes if cls.__module__ == "__main__")
     code = digest(filter(None, [*parts, uncommitted_changes()]))
     return {"code": code, "imported_code": digest(imported)} | _of_environment(run)
 
@@ -83,7 +84,9 @@ def _registered(name: str) -> Iterator[Any]:
             import_module(module, module)
     if spec := getattr(sys.modules.get("gymnasium"), "registry", {}).get(name):
         entry = spec.entry_point
-        home = entry.rpartition(":")[0] if isinstance(entry, str) else entry.__module__
+        home = (
+            entry.rpartition(":")[0] if isinstance(entry, str) else getattr(entry, "__module__", "")
+        )
         if home == "__main__" or source_of(home):
             yield from (entry, spec.kwargs, spec.max_episode_steps)
 

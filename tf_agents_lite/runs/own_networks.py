@@ -43,7 +43,7 @@ class OwnNetworks:
         layers = [
             x for built in self._source.built if built.is_users for x in all_layers(built.model)
         ]
-        functions = [getattr(x, name, None) for x in layers for name in ("activation", "_function")]
+        functions = [getattr(x, name, None) for x in layers for name in ("activation", "function")]
         code = code_of([*map(type, layers), *filter(callable, functions)])
         return {"models": self._forms() or NONE, "model_code": digest(code) or NONE}
 

@@ -11,7 +11,7 @@ import itertools
 import os
 import types
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,37 +20,48 @@ from tf_agents_lite.runs.user_modules import source_of
 _PLAIN = bool | int | float | complex | str | bytes | enum.Enum | np.generic | range | None
 # Where Gymnasium's wrappers and environments keep what they were made with.
 _RECORDED = ("_saved_kwargs", "_ezpickle_args", "_ezpickle_kwargs")
+_CHANGING_METHODS = {"append", "extend", "insert", "add", "update", "setdefault", "pop", "clear"}
 _DEEPEST = 12
 
 
+class _Shared(NamedTuple):
+    """A global's or a class's value, which counts as code and not as an argument."""
+
+    value: Any
+
+
 class Recipe:
-    """Text that is the same in every process. What is named for a seed is left out.
+    """Text that is the same in every process.
+
+    It leaves out what is named for a seed, and what the code itself changes, such as a counter.
 
     Attributes:
         modules: The modules that define its parts.
-        code: The instructions of the parts that no module of their own has, as in a notebook.
-        values: Its bound arguments, what its functions refer to, and its objects' arguments.
+        code: The instructions and the globals of the parts that no module has, as in a notebook.
+        values: Its bound arguments, its closures' values, and its objects' arguments.
     """
 
     def __init__(self, *subjects: Any) -> None:
-        self.modules: set[str] = set()
-        self.code: list[str] = []
-        self.values: list[str] = []
-        self._seen: dict[int, Any] = {}
-        for subject in subjects:
-            self._add("", subject, 0)
+        self._changed: set[tuple[str, str]] = set()
+        for _ in range(2):  # The first pass finds what is changed.
+            self.modules, self.code, self.values = set[str](), list[str](), list[str]()
+            self._seen: dict[int, Any] = {}
+            for subject in subjects:
+                self._add("", subject, self.values, 0)
 
-    def _add(self, name: str, value: Any, depth: int) -> None:
+    def _add(self, name: str, value: Any, lines: list[str], depth: int) -> None:
         if "seed" in name.lower() or name == "render_mode" or depth > _DEEPEST:
             return
-        if isinstance(value, _PLAIN | os.PathLike):
-            self.values.append(f"{name}={value!r}")
+        if isinstance(value, _Shared):
+            self._add(name, value.value, self.code, depth)
+        elif isinstance(value, _PLAIN | os.PathLike):
+            lines.append(f"{name}={value!r}")
         elif isinstance(value, np.ndarray) and value.dtype != object:
-            self.values.append(f"{name}={value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}")
+            lines.append(f"{name}={value.shape}{hashlib.sha256(value.tobytes()).hexdigest()}")
         elif id(value) not in self._seen:
             self._seen[id(value)] = value
             for key, part in self._parts(value):
-                self._add(f"{key}", part, depth + 1)
+                self._add(f"{key}", part, lines, depth + 1)
 
     def _parts(self, value: Any) -> Iterator[tuple[Any, Any]]:
         if isinstance(value, Mapping):
@@ -58,9 +69,7 @@ class Recipe:
         elif isinstance(value, set | frozenset):
             yield "", sorted(repr(x) for x in value if isinstance(x, _PLAIN))
         elif isinstance(value, list | tuple):
-            # A list of objects is most often one that collects what has been made.
-            kept = (x for x in value if callable(x) or not hasattr(x, "step"))
-            yield from enumerate(kept)
+            yield from enumerate(value)
         elif isinstance(value, functools.partial):
             yield "", value.func
             yield from _named(value.func, value.args)
@@ -84,14 +93,17 @@ class Recipe:
             yield "", function.__qualname__
             return
         self.code += instructions(code)
+        self._changed.update(_changed_by(code))
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with contextlib.suppress(ValueError):  # It is not assigned yet.
-                yield name, cell.cell_contents
+                if ("DEREF", name) not in self._changed:
+                    yield name, cell.cell_contents
         yield from _named(function, function.__defaults__ or (), last=True)
         yield from (function.__kwdefaults__ or {}).items()
         if module == "__main__" or source_of(module):
-            scope = function.__globals__
-            yield from ((name, scope[name]) for name in _global_names(code) if name in scope)
+            for name in (x.argval for x in _steps(code) if x.opname == "LOAD_GLOBAL"):
+                if name in function.__globals__ and ("GLOBAL", name) not in self._changed:
+                    yield name, _Shared(function.__globals__[name])
 
     def _of_class(self, cls: type) -> Iterator[tuple[str, Any]]:
         yield "", cls.__name__
@@ -103,8 +115,8 @@ class Recipe:
                 member = getattr(member, "__func__", getattr(member, "fget", member))
                 if isinstance(member, types.FunctionType):
                     yield name, member
-                elif name[0] != "_":
-                    self.code += Recipe({name: member}).values
+                elif name[0] != "_" and ("ATTR", name) not in self._changed:
+                    yield name, _Shared(member)
 
 
 def instructions(function: Any) -> Iterator[str]:
@@ -119,11 +131,24 @@ def instructions(function: Any) -> Iterator[str]:
                 yield repr(sorted(map(repr, constant)) if type(constant) is frozenset else constant)
 
 
-def _global_names(code: types.CodeType) -> Iterator[str]:
-    yield from (x.argval for x in dis.get_instructions(code) if x.opname == "LOAD_GLOBAL")
+def _steps(code: types.CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
-            yield from _global_names(constant)
+            yield from _steps(constant)
+
+
+def _changed_by(code: types.CodeType) -> Iterator[tuple[str, str]]:
+    """The kind and the name of each variable that it assigns, grows, or assigns an item of."""
+    steps = list(_steps(code))
+    for index, step in enumerate(steps):
+        action, _, kind = step.opname.partition("_")
+        after = steps[index + 1 : index + 3]
+        grows = any(isinstance(x.argval, str) and x.argval in _CHANGING_METHODS for x in after[:1])
+        # `name[key] += 1` copies both operands first.
+        sets_item = any(x.opname in ("STORE_SUBSCR", "COPY") for x in after[1:])
+        if kind in ("GLOBAL", "DEREF", "ATTR") and (action == "STORE" or grows or sets_item):
+            yield kind, step.argval
 
 
 def _parameters(function: Any) -> list[str]:

@@ -15,6 +15,7 @@ from tf_agents_lite.serving.probes import check_outputs
 from tf_agents_lite.serving.signatures import GREEDY, STATE, Signature
 
 OPSET = 18
+_LACKING = ("Erfc", "Expm1")  # In ONNX. Keras's gelu and celu use them.
 
 
 def convert(
@@ -60,16 +61,17 @@ def _converted(signature: Signature, output_names: Mapping[str, str]) -> bytes:
         input_names=list(inputs),
         output_names=list(outputs),
         opset=OPSET,
-        custom_op_handlers={"Erfc": (_erfc, [])},
+        custom_op_handlers=dict.fromkeys(_LACKING, (_through_plain_ops, [])),
         tensors_to_rename=inputs | outputs,
     )
     return model.SerializeToString()
 
 
-def _erfc(graph: Any, node: Any, *_: Any) -> None:
-    """As 1 - erf, since ONNX lacks it. Keras's gelu uses it."""
-    erf = graph.make_node("Erf", list(node.input))
-    one = graph.make_const(f"{node.name}_one", np.ones((), np.float32))
-    cast = graph.make_node("CastLike", [one.output[0], erf.output[0]])
+def _through_plain_ops(graph: Any, node: Any, *_: Any) -> None:
+    """erfc(x) is 1 - erf(x), and expm1(x) is exp(x) - 1."""
+    is_erfc = node.type == "Erfc"
+    inner = graph.make_node("Erf" if is_erfc else "Exp", list(node.input)).output[0]
+    constant = graph.make_const(f"{node.name}_one", np.ones((), np.float32)).output[0]
+    one = graph.make_node("CastLike", [constant, inner]).output[0]
     node.type = "Sub"
-    graph.replace_inputs(node, [cast.output[0], erf.output[0]])
+    graph.replace_inputs(node, [one, inner] if is_erfc else [inner, one])
