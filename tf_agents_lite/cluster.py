@@ -7,6 +7,7 @@ import operator
 import os
 import pickle
 import pkgutil
+import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -46,7 +47,9 @@ def connected(config: ClusterConfig, local_workers: int = 0) -> Iterator[Any]:
             client = _join(config)
         else:
             import_extra("cryptography", "dask")
-            stack.enter_context(dask.config.set(_LOCAL_SETTINGS))
+            # Workers import from their scratch folder, which by default any user could make first.
+            scratch = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
+            stack.enter_context(dask.config.set(_LOCAL_SETTINGS | {"temporary-directory": scratch}))
             restore_variables = _variables_restorer()
             stack.callback(restore_variables)  # Restarting a worker sets them again.
             cluster = distributed.LocalCluster(

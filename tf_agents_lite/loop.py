@@ -254,8 +254,10 @@ class TrainingLoop:
     def _finish(self) -> dict[str, Any]:
         run, agent, evaluator = self._run, self.agent, self._parts.evaluator
         self._check_trained()
-        exporter, exported = self._parts.exporter, self._current_export()
-        if exported is None or not exporter.has_signatures_of(exported):
+        exporter, kept = self._parts.exporter, self._current_export()
+        if kept and exporter.has_signatures_of(kept):
+            exported = kept
+        else:
             exported = exporter.write(run, self._folder.saved_model)
         seed = self._seed("final")
         with self._evaluating():
@@ -275,7 +277,8 @@ class TrainingLoop:
             "saved_model": exported.relative_to(self._folder.root).as_posix(),
             **provenance(),
         }
-        exporter.describe(run, exported)  # One that is kept names the evaluation's settings too.
+        if kept:
+            exporter.restate_evaluation(run, self._folder.saved_model)
         files.write_json(self._folder.summary, summary)
         return summary
 

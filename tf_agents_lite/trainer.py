@@ -252,10 +252,8 @@ def _finished(
         if run.num_env_steps > resuming.saved_steps(folder):
             resuming.check_schedule(config, run.num_env_steps)
         return None
-    renamed = identity.stored_flags(folder).get("name", identity.NONE) != (
-        run.name or identity.NONE
-    )
-    exported = (folder.root / summary.get("saved_model", "")) / "saved_model.pb"
+    renamed = run.name and run.name != identity.stored_flags(folder).get("name")
+    exported = folder.root / summary.get("saved_model", "") / "saved_model.pb"
     if renamed or not exported.exists() or resuming.scores_again(folder, config, now):
         return None
     with OwnGenerators():

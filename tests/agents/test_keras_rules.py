@@ -84,11 +84,15 @@ def test_a_lookup_table_trains_reaches_the_target_and_exports(tmp_path, adapted)
     assert len(set(actions.ravel())) == 3
 
 
-def test_an_adapted_normalization_reaches_the_target():
-    given = actor(layers.Normalization)()
+def test_an_adapted_normalization_reaches_the_target_and_comes_back(tmp_path):
+    build, seen = actor(layers.Normalization), tf.ones([1, 1])
+    given = build()
     given.layers[0].adapt(np.float32([[10], [30]]))
-    models, seen = Rig(PLAIN, networks={"actor": given}).agent.models(), tf.ones([1, 1])
-    assert models["target_actor"](seen) == models["actor"](seen)
+    target = train(tmp_path, PLAIN, "--tau=1", networks={"actor": given}).agent.models()[
+        "target_actor"
+    ]
+    loaded = tfal.load(tmp_path, networks={"actor": build}).models()["actor"]
+    assert target(seen) == loaded(seen) == given(seen)
 
 
 def test_a_layer_without_jit_gets_graph_mode_unless_xla_is_asked_for(tmp_path):

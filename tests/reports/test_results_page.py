@@ -120,3 +120,12 @@ def test_the_page_says_what_was_and_was_not_run(tmp_path, monkeypatch):
     ):
         assert expected in text
     assert (tmp_path / "docs/results/suite_swing.png").stat().st_size < 100_000
+
+
+def test_seeds_join_a_record_that_lacks_a_flag_which_counts_now(tmp_path):
+    record_runs(write_run(tmp_path / "first", "a", 0, -1), tmp_path)
+    text = (tmp_path / "a.json").read_text()
+    assert '"overlap_updates": "false", ' in text
+    (tmp_path / "a.json").write_text(text.replace('"overlap_updates": "false", ', ""))
+    record_runs(write_run(tmp_path / "second", "a", 1, -2), tmp_path)
+    assert recorded(tmp_path) == {"a": [-1, -2]}

@@ -101,10 +101,12 @@ def test_a_resume_keeps_as_many_rounds_of_poker(tmp_path):
 
 def test_scoring_again_keeps_the_export_and_the_budget_true(tmp_path):
     first = train(tmp_path, PLAIN, '--eval_env_kwargs={"legs":{"a":1}}')
+    later = tfal.export(tmp_path)
     again = train(tmp_path, PLAIN, '--eval_env_kwargs={"legs":{"a":5}} --num_env_steps=8')
     assert again.saved_model == first.saved_model
-    served = tfal.evaluate(again.saved_model, episodes=1)
-    assert served["return_mean"] == again.summary["eval"]["return_mean"] == 10
+    for export in (again.saved_model, later):
+        served = tfal.evaluate(export, episodes=1)
+        assert served["return_mean"] == again.summary["eval"]["return_mean"] == 10
     assert "--num_env_steps=20\n" in (tmp_path / "flags.cfg").read_text()
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import tf_agents_lite as tfal
+from tests.contract_envs import Lock
 from tests.faulty_envs import Plain
 from tests.reports.synthetic import write_run
 from tests.runs.test_folder_is_the_truth import PLAIN, contents
@@ -181,10 +182,10 @@ def test_an_environment_from_python_is_known_by_its_arguments(given):
 
 def test_neither_a_seed_nor_an_objects_use_makes_another_environment():
     assert parts(env=closure(1, seed=1)) == parts(env=closure(1, seed=2))
-    before = parts(env=(used := Plain()))
+    before = parts(env=(used := Lock(free=3)))
     used.reset(seed=0)
-    used.step(np.ones(1))
-    assert parts(env=used) == before
+    used.step(0)
+    assert used.free == 2 and parts(env=used) == before != parts(env=Lock(where="list"))
 
 
 def test_what_a_notebooks_environment_counts_is_no_part_of_it_but_its_globals_are():

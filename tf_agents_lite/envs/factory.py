@@ -60,8 +60,11 @@ def make_builtin(
 
 def _make_plain(request: EnvRequest) -> Environment:
     family, slash, member = request.name.partition("/")
+    is_ours = family in _FAMILY_ALIASES or (
+        family in families() and not pettingzoo_form(request.name)
+    )
     family = _FAMILY_ALIASES.get(family, family)
-    if slash and family in families() and not pettingzoo_form(request.name):
+    if slash and is_ours:
         if request.wrappers:
             raise UserError(
                 f"--wrappers is for Gymnasium and PettingZoo, and {request.name} is built in."

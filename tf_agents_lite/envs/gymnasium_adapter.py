@@ -112,7 +112,7 @@ class GymnasiumEnvironment(HostEnvironment):
             return {RAW_REWARD: self._scaling.earned()}
         if self._statistics or RAW_REWARD in infos[0]:
             # A step that only resets a copy has neither.
-            before: Any = self._statistics or [None] * self.copies
+            before = self._statistics or [np.zeros(0)] * self.copies
             self._statistics = [x.get(STATISTICS, before[n]) for n, x in enumerate(infos)]
             return {RAW_REWARD: np.array([info.get(RAW_REWARD, 0) for info in infos], float)}
         return {}

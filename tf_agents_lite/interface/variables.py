@@ -71,13 +71,13 @@ def named_models(owner: Any, agent: str, team: Collection[str]) -> dict[str, ker
     return found
 
 
-def tables_of(owner: Any) -> list[Any]:
-    """The lookup tables, and other resources that are no variables, which an export must hold."""
+def instances_in(owner: Any, kind: type) -> list[Any]:
+    """Those that its attributes lead to, within Keras layers too."""
     found, seen, waiting = [], dict[int, Any](), [owner]
     while waiting:
         if id(value := waiting.pop()) not in seen:
             seen[id(value)] = value
-            if isinstance(value, tf.saved_model.experimental.TrackableResource):
+            if isinstance(value, kind):
                 found.append(value)
             elif isinstance(value, keras.Layer):
                 waiting += vars(value).values()

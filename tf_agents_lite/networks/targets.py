@@ -10,6 +10,8 @@ def move_target(
     """target = (1 - tau) target + tau online, if due. Whole numbers are copied."""
     rate = tau * tf.cast(due, tf.float32)
     for slow, fast in zip(target.weights, online.weights, strict=True):
+        if slow is fast:  # A frozen layer that both share.
+            continue
         if keras.backend.is_float_dtype(slow.dtype):
             wide = tf.float64 if slow.dtype == "float64" else tf.float32
             share, old, new = (tf.cast(x, wide) for x in (rate, slow.value, fast.value))

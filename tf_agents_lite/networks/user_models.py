@@ -10,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_agents_lite.errors import UserError
+from tf_agents_lite.interface.variables import instances_in
 
 Shape = tuple[int, ...]
 _PROBED_ROWS = 8
@@ -72,11 +73,16 @@ def copy_state(twin: keras.Model, model: keras.Model, learned_too: bool) -> None
     for own, given in zip(twin.weights, model.weights, strict=True):
         if learned_too or not given.trainable:
             own.assign(given)
+    take_up_weights(twin)
     for own, given in zip(all_layers(twin), all_layers(model), strict=False):
-        if isinstance(own, keras.layers.Normalization):
-            own.finalize_state()  # It keeps a copy of its weights.
-        elif hasattr(own, "set_vocabulary") and own.get_vocabulary() != given.get_vocabulary():
+        if hasattr(own, "set_vocabulary") and own.get_vocabulary() != given.get_vocabulary():
             own.set_vocabulary(given.get_vocabulary())
+
+
+def take_up_weights(owner: Any) -> None:
+    """After weights are assigned. A Normalization layer computes with a copy of its own."""
+    for layer in instances_in(owner, keras.layers.Normalization):
+        layer.finalize_state()
 
 
 def set_apart(twin: keras.Model, others: Sequence[keras.Model]) -> None:
@@ -84,10 +90,9 @@ def set_apart(twin: keras.Model, others: Sequence[keras.Model]) -> None:
 
     Shuffling along each axis keeps the initialiser's distribution, and an orthogonal matrix so.
     """
-    for index, weight in enumerate(twin.trainable_weights):
+    for weight, *firsts in zip(*(x.trainable_weights for x in (twin, *others)), strict=False):
         value = weight.numpy()
-        firsts = (other.trainable_weights[index].numpy() for other in others)
-        if np.ptp(value) and any(np.array_equal(value, first) for first in firsts):
+        if any(np.array_equal(value, first.numpy()) for first in firsts) and np.ptp(value):
             for axis, size in enumerate(value.shape):
                 value = value.take(np.random.permutation(size), axis)
             weight.assign(value)

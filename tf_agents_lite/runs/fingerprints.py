@@ -79,6 +79,8 @@ def _of_environment(run: RunConfig) -> dict[str, str | None]:
 def _registered(name: str) -> Iterator[Any]:
     """What a Gymnasium id stands for, if it is registered with the user's own code."""
     module, _, name = name.rpartition(":")
+    if module and name.isidentifier():  # A factory, whose module may be slow to import.
+        return
     if source_of(module):
         with contextlib.suppress(UserError):  # Making the environment will say so.
             import_module(module, module)

@@ -19,6 +19,7 @@ from tf_agents_lite.interface.seeds import derive_seed
 from tf_agents_lite.interface.specs import EnvSpec, Reading
 from tf_agents_lite.interface.variables import assign_arrays, named_variables
 from tf_agents_lite.networks.source import Networks, UserNetworks
+from tf_agents_lite.networks.user_models import take_up_weights
 from tf_agents_lite.runs.checkpoints import AGENT, opened, read_state
 from tf_agents_lite.runs.fingerprints import agent_class_of
 from tf_agents_lite.runs.own_networks import OwnNetworks
@@ -138,6 +139,7 @@ def restore_agent(agent: Agent, checkpoint: Path, weights_only: bool = False) ->
             hint = " It was trained with a --normalize flag." * ("moments" in unused[0])
             raise UserError(f"this run has no use for its {unused[0]}.{hint}")
         assign_arrays({k: x for k, x in variables.items() if id(x) not in given}, saved)
+    take_up_weights(agent)
     if unsaved := sorted(named_variables(agent, weights_only).keys() - variables.keys()):
         warn(
             f"{checkpoint} is in format {version}, which did not store variables such as "

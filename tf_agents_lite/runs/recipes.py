@@ -143,12 +143,20 @@ def _changed_by(code: types.CodeType) -> Iterator[tuple[str, str]]:
     steps = list(_steps(code))
     for index, step in enumerate(steps):
         action, _, kind = step.opname.partition("_")
-        after = steps[index + 1 : index + 3]
-        grows = any(isinstance(x.argval, str) and x.argval in _CHANGING_METHODS for x in after[:1])
+        grows = any(str(x.argval) in _CHANGING_METHODS for x in steps[index + 1 : index + 2])
+        after_key = [x.opname for x in steps[index + 2 : index + 4]]
         # `name[key] += 1` copies both operands first.
-        sets_item = any(x.opname in ("STORE_SUBSCR", "COPY") for x in after[1:])
+        sets_item = after_key[:1] == ["STORE_SUBSCR"] or after_key == ["COPY", "COPY"]
         if kind in ("GLOBAL", "DEREF", "ATTR") and (action == "STORE" or grows or sets_item):
             yield kind, step.argval
+
+
+@functools.cache
+def _changed_in_use(cls: Any) -> set[str]:
+    """The attributes that its methods change, other than its constructor and its setters."""
+    methods = (x for base in cls.__mro__ for x in vars(base).values() if inspect.isfunction(x))
+    used = (x.__code__ for x in methods if not x.__name__.startswith(("__", "set_")))
+    return {name for code in used for kind, name in _changed_by(code) if kind == "ATTR"}
 
 
 def _parameters(function: Any) -> list[str]:
@@ -167,12 +175,13 @@ def _named(function: Any, values: tuple[Any, ...], last: bool = False) -> Iterat
 
 
 def _arguments(value: Any) -> Iterator[tuple[str, Any]]:
-    """The attributes that are named as its constructors' parameters. Others change as it runs."""
+    """The attributes that are named as its constructors' parameters, and that stay as they are."""
     held = getattr(value, "__dict__", {})
     if isinstance(value, types.SimpleNamespace | argparse.Namespace):
         yield from held.items()
     constructors = (vars(cls).get("__init__") for cls in type(value).__mro__)
     names = [name for constructor in constructors for name in _parameters(constructor)]
+    kept = held.keys() - _changed_in_use(type(value))
     for name in dict.fromkeys([*names, *_RECORDED]):
-        yield from ((name, held[key]) for key in (name, f"_{name}") if key in held)
+        yield from ((name, held[key]) for key in (name, f"_{name}") if key in kept)
     yield "", getattr(held.get("spec"), "kwargs", None)

@@ -107,7 +107,7 @@ def finished_summary(
     """The summary, if this command would train no further. It must then be of this very run."""
     try:
         summary = files.read_json(folder.summary)
-        if not is_complete(summary, run.as_text()):
+        if not is_complete(summary, run.as_text()) or summary["env_steps"] < saved_steps(folder):
             return None
     except (UserError, KeyError, TypeError, AttributeError):  # A damaged one is written again.
         return None

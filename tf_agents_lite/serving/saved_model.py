@@ -13,7 +13,7 @@ from tf_agents_lite.errors import UserError
 from tf_agents_lite.interface.agent import Agent
 from tf_agents_lite.interface.policy import Mode
 from tf_agents_lite.interface.stored_spec import spec_to_json
-from tf_agents_lite.interface.variables import tables_of
+from tf_agents_lite.interface.variables import instances_in
 from tf_agents_lite.serving import onnx_models, tflite
 from tf_agents_lite.serving.probes import check_outputs, probe_inputs
 from tf_agents_lite.serving.signatures import GREEDY, Signature, signature_name, signatures
@@ -22,7 +22,6 @@ from tf_agents_lite.settings.run import RunConfig
 from tf_agents_lite.settings.secrets import without_secrets
 
 DESCRIPTION = Path("assets.extra", "policy.json")
-_MAY_HOLD_SECRETS = ("env_kwargs", "eval_env_kwargs", "wrappers")
 
 
 class Exporter:
@@ -44,7 +43,7 @@ class Exporter:
         destination = base / str(int(earlier[-1].name) + 1 if earlier else 1)
         with files.committed(destination) as scratch:
             self._save(scratch, destination)
-            self.describe(run, scratch)
+            files.write_json(scratch / DESCRIPTION, _describe(self._agent, run, self._concrete))
             # A GPU may round to 10 bits, and otherwise in a graph than outside one.
             with tf.device("CPU"):
                 loaded = tf.saved_model.load(str(scratch))
@@ -61,8 +60,11 @@ class Exporter:
                 onnx_models.convert(scratch, offered, cases)
         return destination
 
-    def describe(self, run: RunConfig, export: Path) -> None:
-        files.write_json(export / DESCRIPTION, _describe(self._agent, run, self._concrete))
+    def restate_evaluation(self, run: RunConfig, base: Path) -> None:
+        """Makes the exports of a run that is scored again name its new settings."""
+        for path in (export / DESCRIPTION for export in files.numbered(base)):
+            if path.exists():
+                files.write_json(path, files.read_json(path) | _evaluation(self._agent, run))
 
     def has_signatures_of(self, export: Path) -> bool:
         with contextlib.suppress(UserError, KeyError, TypeError):
@@ -73,7 +75,7 @@ class Exporter:
     def _save(self, scratch: Path, destination: Path) -> None:
         module, functions = tf.Module(), self._concrete.values()
         module.weights = list({id(v): v for f in functions for v in f.variables}.values())
-        module.tables = tables_of(self._agent)
+        module.tables = instances_in(self._agent, tf.saved_model.experimental.TrackableResource)
         if any(map(_calls_python, functions)):
             raise UserError(
                 "The policy calls Python through tf.numpy_function or tf.py_function, which an "
@@ -108,11 +110,10 @@ def _describe(agent: Agent, run: RunConfig, concrete: Mapping[str, Any]) -> dict
         "format_version": FORMAT_VERSION,
         "algorithm": agent.config.algorithm,
         "env": without_secrets(run.env_name),
-        **{name: without_secrets(getattr(run, name)) for name in _MAY_HOLD_SECRETS},
+        "env_kwargs": without_secrets(run.env_kwargs),
+        "wrappers": without_secrets(run.wrappers),
         "imports": run.imports,
-        "info_keys": run.info_keys,
-        "num_eval_envs": agent.config.num_envs if run.num_eval_envs == 0 else run.num_eval_envs,
-        "max_eval_episode_steps": run.max_eval_episode_steps,
+        **_evaluation(agent, run),
         "vectorization": run.vectorization,
         "channel_size": run.channel_size,
         "seed": run.seed,
@@ -131,6 +132,15 @@ def _describe(agent: Agent, run: RunConfig, concrete: Mapping[str, Any]) -> dict
         },
         "signatures": _signatures(concrete),
         "spaces": spec_to_json(agent.spec),
+    }
+
+
+def _evaluation(agent: Agent, run: RunConfig) -> dict[str, Any]:
+    return {
+        "eval_env_kwargs": without_secrets(run.eval_env_kwargs),
+        "info_keys": run.info_keys,
+        "num_eval_envs": agent.config.num_envs if run.num_eval_envs == 0 else run.num_eval_envs,
+        "max_eval_episode_steps": run.max_eval_episode_steps,
     }
 
 

@@ -12,6 +12,7 @@ from tf_agents_lite.errors import UserError
 from tf_agents_lite.files import file_name
 from tf_agents_lite.reports.scores.results import Result
 from tf_agents_lite.reports.scores.runs import DIRTY, Curve, Run
+from tf_agents_lite.runs.identity import method_of, of_flags
 from tf_agents_lite.settings.secrets import HIDDEN
 
 FORMAT_VERSION = 1
@@ -71,7 +72,10 @@ def _record(result: Result, path: Path) -> str:
     if path.exists():
         earlier = read_record(path)
         # Seeds of other code or other flags are not samples of the same thing.
-        if earlier.flags == result.flags and _commits(earlier) & _commits(result):
+        # An older record lacks the flags that have come to count since.
+        if method_of(of_flags(earlier.flags)) == result.flags and _commits(earlier) & _commits(
+            result
+        ):
             if not is_whole and not _seeds(earlier) <= _seeds(result):
                 raise UserError(
                     f"{path} keeps no secret or folder of its flags, so it cannot show that these "
