@@ -179,9 +179,10 @@ def _arguments(value: Any) -> Iterator[tuple[str, Any]]:
     held = getattr(value, "__dict__", {})
     if isinstance(value, types.SimpleNamespace | argparse.Namespace):
         yield from held.items()
-    constructors = (vars(cls).get("__init__") for cls in type(value).__mro__)
+    kind: type = type(value)
+    constructors = (vars(cls).get("__init__") for cls in kind.__mro__)
     names = [name for constructor in constructors for name in _parameters(constructor)]
-    kept = held.keys() - _changed_in_use(type(value))
+    kept = held.keys() - _changed_in_use(kind)
     for name in dict.fromkeys([*names, *_RECORDED]):
         yield from ((name, held[key]) for key in (name, f"_{name}") if key in kept)
     yield "", getattr(held.get("spec"), "kwargs", None)
