@@ -36,6 +36,7 @@ class SameNoise(Random):
     """The compile modes draw different numbers from one seed, so these are constants."""
 
     def __init__(self, *_):
+        super().__init__(0)
         self._rng = np.random.default_rng(0)
 
     def uniform(self, shape):
