@@ -11,6 +11,7 @@ from tests.runs.test_folder_is_the_truth import PLAIN
 from tests.support import QUICK, run, start, train, wait_for
 from tf_agents_lite import UserError
 from tf_agents_lite.cli.report import report
+from tf_agents_lite.settings.presets import preset_names
 from tf_agents_lite.settings.secrets import without_secrets
 
 
@@ -45,6 +46,13 @@ def test_secrets_are_hidden(value):
 )
 def test_what_is_no_secret_stays(value):
     assert without_secrets(value) == value
+
+
+def test_no_setting_of_a_preset_is_taken_for_a_secret():
+    for config in (x for name in preset_names() for x in tfal.load_preset(name)):
+        for name, text in config.as_text().items():
+            assert without_secrets(text, name) == text
+            assert without_secrets(f"--{name}={text}") == f"--{name}={text}"
 
 
 def test_only_flags_cfg_holds_a_secret(tmp_path):

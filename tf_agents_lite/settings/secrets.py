@@ -37,7 +37,7 @@ def without_secrets(value: Any, name: str = "") -> Any:
     """Masks any text or JSON value for display. `name` is the flag or the key that it is under."""
 
     def hide(item: Any) -> Any:
-        if isinstance(item, str) and not _VARIABLE.fullmatch(item):
+        if isinstance(item, str) and not _gives_nothing_away(item):
             _met.add(item)
             return HIDDEN
         is_code = type(item) is int and name.lower().endswith(("password", "secret", "pin"))
@@ -92,8 +92,8 @@ def _in_text(text: str) -> str:
 
     def hide(match: re.Match[str]) -> str:
         name, value = (part for part in match.groups() if part is not None)
-        is_variable = _VARIABLE.fullmatch(value.replace(_MASKED, _OPENING))
-        if is_variable or not (match.re is _IN_URL or _names_a_secret(name)):
+        is_harmless = _gives_nothing_away(value.replace(_MASKED, _OPENING))
+        if is_harmless or not (match.re is _IN_URL or _names_a_secret(name)):
             return match[0]
         _met.update([value, urllib.parse.unquote(value)])
         return match[0].removesuffix(value) + HIDDEN
@@ -128,6 +128,10 @@ def with_variables(value: Any, flag: str) -> Any:
 
     without_secrets(value)  # So that `scrubbed` knows them.
     return _mapped(lambda x: _VARIABLE.sub(read, x) if isinstance(x, str) else x, value)
+
+
+def _gives_nothing_away(text: str) -> bool:
+    return text.lower() in ("true", "false", "none") or bool(_VARIABLE.fullmatch(text))
 
 
 def _names_a_secret(name: str) -> bool:
