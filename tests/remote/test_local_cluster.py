@@ -44,7 +44,8 @@ def test_a_killed_learner_leaves_no_process_and_its_actors_resume_with_its_weigh
 
     saved = max(int(path.name) for path in tmp_path.glob("checkpoints/[0-9]*"))
     done = run("train", *flags, f"--num_actors=1 --num_env_steps={saved + 64}")
-    assert (done.returncode, done.stderr) == (0, "")
+    warning = f"warning: {tmp_path} resumes with --num_actors=1, so reports keep it apart.\n"
+    assert (done.returncode, done.stderr) == (0, warning)
     rows = metrics_of(tmp_path)
     assert [row["env_steps"] for row in rows] == list(range(32, saved + 65, 32))
     assert rows[0]["train/return_mean"] < 0.8 < rows[-2]["train/return_mean"]

@@ -82,6 +82,8 @@ class MongoStore(TrajectoryStore):
             yield
         except (pymongo.errors.PyMongoError, bson.errors.BSONError, *also) as error:
             cause = str(error).partition(", Timeout:")[0].partition(", full error")[0]
+            if isinstance(error, pymongo.errors.BulkWriteError):  # Its own text names no cause.
+                cause = next((x["errmsg"] for x in error.details["writeErrors"]), cause)
             password = self._url.rpartition("@")[0].partition("://")[2].partition(":")[2]
             if password and isinstance(error, pymongo.errors.ConfigurationError | ValueError):
                 cause = "The URL is malformed. Percent-encode any @ : / ? or % in its password"
