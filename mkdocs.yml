@@ -42,6 +42,7 @@ nav:
   - Guides:
       - training.md
       - environments.md
+      - worlds.md
       - own_code.md
       - python.md
       - export.md

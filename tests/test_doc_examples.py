@@ -16,8 +16,8 @@ pytestmark = pytest.mark.slow
 
 # Later pages use the runs of earlier ones.
 PAGES = (
-    "training export python own_code environments builtin_environments maddpg maddpg_paper poker "
-    "communication distributed reproduce bdq bilevel ddpg dqn mappo ppo sac td3 vtrace"
+    "training export python own_code environments worlds builtin_environments maddpg maddpg_paper "
+    "poker communication distributed reproduce bdq bilevel ddpg dqn mappo ppo sac td3 vtrace"
 )
 SHORT = "--num_env_steps=200 --final_eval_episodes=2 --compile=graph"
 SHORTER = {"train.py": SHORT, "cli.reproduce": f"{SHORT} --seeds=1", "cli.play": "--hands=1"}

@@ -43,6 +43,9 @@ IMPORTS = {
     "agents.vtrace.impala": "Impala Impala.vtrace Impala.learn",
     "trainer": "Trainer.__init__ Trainer.learn Trainer.close Event.stop",
     "envs.pettingzoo_view": "parallel_env",
+    "envs.world": "World.start World.observe World.advance World.action_mask World.global_state "
+    "World.final_measures World.draw",
+    "interface.randomness": "Random.uniform Random.normal Random.integers Random.categorical",
     "interface.agent": "Agent Agent.__init__ Agent.update Update Agent.act Agent.reset "
     "Agent.value Agent.models",
     "interface.config": "ReplayConfig RoundConfig UnrollConfig",

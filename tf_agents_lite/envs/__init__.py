@@ -1,1 +1,1 @@
-"""Environments behind one batched protocol: adapters for Python ones, and built-in worlds."""
+"""Environments behind one batched protocol: adapters for Python ones, and compiled worlds."""

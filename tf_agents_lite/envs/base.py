@@ -19,7 +19,7 @@ Query = Callable[..., Any]
 
 
 class Environment:
-    """Copies of one environment. A `HostEnvironment` runs in Python, a `World` in the graph."""
+    """Copies of one environment, which run in Python or, as a world's do, in the graph."""
 
     spec: EnvSpec
     copies: int

@@ -12,7 +12,8 @@ import tensorflow as tf
 from gymnasium import spaces
 
 from tf_agents_lite.envs.base import Environment, HostEnvironment
-from tf_agents_lite.envs.world import Advance, State, World
+from tf_agents_lite.envs.compiled import CompiledEnvironment
+from tf_agents_lite.envs.world import Advance, State
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.interface.randomness import Random
 from tf_agents_lite.interface.seeds import derive_seed
@@ -24,7 +25,7 @@ from tf_agents_lite.interface.steps import ByAgent, Outcome, TimeStep
 def with_channel(env: Environment, symbols: int) -> Environment:
     if env.spec.seats or len(env.spec.agents) < 2:
         raise UserError("--channel_size needs two or more agents that act simultaneously.")
-    return (_WorldChannel if isinstance(env, World) else _HostChannel)(env, symbols)
+    return (_WorldChannel if isinstance(env, CompiledEnvironment) else _HostChannel)(env, symbols)
 
 
 class _Channel(Environment):
@@ -94,7 +95,7 @@ class _Channel(Environment):
         return seen
 
 
-class _WorldChannel(_Channel, World):
+class _WorldChannel(_Channel, CompiledEnvironment):
     def start(self, random: Random) -> State:
         silence = tf.fill([self.copies, len(self._speakers)], SILENCE)
         return self._inner.start(random) | {"said": silence}
@@ -117,6 +118,9 @@ class _WorldChannel(_Channel, World):
 
     def draw(self, state: dict[str, np.ndarray]) -> np.ndarray:
         return self._inner.draw(state)
+
+    def require_xla(self) -> None:
+        self._inner.require_xla()
 
 
 class _HostChannel(_Channel, HostEnvironment):

@@ -24,6 +24,8 @@ from tf_agents_lite.envs.parallel_adapter import ParallelEnvironment
 from tf_agents_lite.envs.reported import reported
 from tf_agents_lite.envs.tuple_team import TupleTeam, is_team
 from tf_agents_lite.envs.vectors import adopt, vectorize
+from tf_agents_lite.envs.world import World
+from tf_agents_lite.envs.world_adapter import adapted_world
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.interface.specs import Reading
 from tf_agents_lite.settings.presets import nearest
@@ -75,6 +77,8 @@ def _make_plain(request: EnvRequest) -> Environment:
         return module.make(member, request)
 
     first = make_copy(request)
+    if isinstance(first, World):
+        return adapted_world(first, request)
     if isinstance(first, Environment):
         first.copies = request.copies
         return first
@@ -101,8 +105,8 @@ def _adapted(first: Any, request: EnvRequest) -> Environment:
     if not isinstance(first, (gymnasium.Env, *kinds)):
         raise UserError(
             f"--env={request.name} gave a {type(first).__name__}, which is no Gymnasium or "
-            "PettingZoo environment. Derive it from gymnasium.Env. The shimmy package converts "
-            "one of the old Gym."
+            "PettingZoo environment and no World. Derive it from gymnasium.Env. The shimmy "
+            "package converts one of the old Gym."
         )
     if request.vectorization != "sync":
         raise UserError("An environment with several agents runs with --vectorization=sync only.")

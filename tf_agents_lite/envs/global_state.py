@@ -19,9 +19,13 @@ def state_space(env: Any) -> spaces.Box | None:
         state = _as_array(env)
     except NotImplementedError:
         return None
-    if state.dtype == np.uint8:
-        return spaces.Box(0, 255, state.shape, np.uint8)
-    return spaces.Box(-np.inf, np.inf, state.shape)
+    return state_box(state.shape, state.dtype)
+
+
+def state_box(shape: tuple[int, ...], dtype: Any) -> spaces.Box:
+    if dtype == np.uint8:
+        return spaces.Box(0, 255, shape, np.uint8)
+    return spaces.Box(-np.inf, np.inf, shape)
 
 
 def read_state(env: Any, space: spaces.Box) -> np.ndarray:

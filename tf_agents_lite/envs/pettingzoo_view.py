@@ -8,8 +8,8 @@ import optree
 from gymnasium import spaces
 from gymnasium.utils import seeding
 
+from tf_agents_lite.envs.compiled import CompiledEnvironment
 from tf_agents_lite.envs.factory import EnvRequest, make_env
-from tf_agents_lite.envs.world import World
 from tf_agents_lite.errors import UserError, import_extra
 from tf_agents_lite.interface.compiled import Compiled
 from tf_agents_lite.interface.randomness import Random
@@ -29,13 +29,15 @@ def parallel_env(
     The other keyword arguments go to the environment.
     """
     world = make_env(EnvRequest(name, kwargs))
-    if not isinstance(world, World):
+    if not isinstance(world, CompiledEnvironment):
         raise UserError(f"{name} is not a built-in environment.")
     return WorldView(world, name, soft_actions, render_mode)
 
 
 class WorldView(ParallelEnv):
-    def __init__(self, world: World, name: str, soft: bool, render_mode: str | None) -> None:
+    def __init__(
+        self, world: CompiledEnvironment, name: str, soft: bool, render_mode: str | None
+    ) -> None:
         self.metadata = {"name": name, "render_modes": ["rgb_array"]}
         self.render_mode, self.max_cycles = render_mode, world.spec.max_episode_steps
         self.possible_agents, self.agents = list(world.spec.names), list[str]()

@@ -1,104 +1,86 @@
-"""Environments written in TensorFlow ops, which compile together with the policy."""
+"""The base class of an environment that a user writes in TensorFlow operations."""
 
-import abc
-from collections.abc import Sequence
-from typing import NamedTuple
+import copy
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import tensorflow as tf
-from gymnasium import spaces
+from gymnasium import Space
 
-from tf_agents_lite.envs.base import Environment
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.interface.randomness import Random
-from tf_agents_lite.interface.spaces import ACTION, OBSERVATION, Leaves
-from tf_agents_lite.interface.specs import AgentSpec, EnvSpec
-from tf_agents_lite.interface.steps import STANDING, ByAgent, Outcome, TimeStep
 
 State = dict[str, tf.Tensor]  # [B, ...] each. `step` counts the episode's steps so far.
 
 
 class Advance(NamedTuple):
-    state: State  # The entries that changed.
-    reward: tf.Tensor  # [B, N]
-    terminal: tf.Tensor | None = None  # [B]
-    measures: Leaves = {}  # noqa: RUF012  # [B] each, summed over the episode.
+    """What came of one step, for each copy.
+
+    Attributes:
+        state: The entries of the state that changed.
+        reward: `[copies]`. In a team, a dict of those by agent, or one that every agent gets.
+        terminal: Booleans, `[copies]`. The episode has ended, with nothing to bootstrap from.
+        measures: Numbers to log, `[copies]` each. They are summed over the episode.
+    """
+
+    state: State
+    reward: Any
+    terminal: tf.Tensor | None = None
+    measures: dict[str, tf.Tensor] = {}  # noqa: RUF012
 
 
-class World(Environment, abc.ABC):
-    """A subclass gives the rules. This adds the time limit and the restart of finished copies."""
+class World:
+    """An environment in TensorFlow operations, which compiles together with the policy.
 
-    copies = 1
+    A subclass sets the spaces, and writes `start`, `observe` and `advance`. Every tensor has a row
+    for each of `self.copies`. The time limit and the restart of finished copies are added.
 
-    @abc.abstractmethod
+    Attributes:
+        observation_space: A Gymnasium space. In a team it may be a dict of them by agent.
+        action_space: Likewise.
+        agents: The names of a team's agents, who all act at every step. Empty for one agent.
+        max_episode_steps: The steps after which an episode is truncated, or None.
+        frames_per_second: The speed of its video.
+        copies: The number of rows. It is set after the constructor has run.
+    """
+
+    observation_space: Space | Mapping[str, Space]
+    action_space: Space | Mapping[str, Space]
+    agents: Sequence[str] = ()
+    max_episode_steps: int | None = None
+    frames_per_second: float = 25
+    copies: int = 1
+
     def start(self, random: Random) -> State:
-        """The first state of an episode, for each of `self.copies`."""
+        """The first state of an episode: a dict of tensors, with all that will ever change."""
+        raise self._lacks("start")
 
-    @abc.abstractmethod
-    def observe(self, state: State) -> ByAgent: ...
+    def observe(self, state: State) -> Any:
+        """The observation, nested as its space is. In a team, a dict of those by agent."""
+        raise self._lacks("observe")
 
-    @abc.abstractmethod
-    def advance(self, state: State, action: ByAgent, random: Random) -> Advance: ...
+    def advance(self, state: State, action: Any, random: Random) -> Advance:
+        """One step. Choices in `action` are int32, and real numbers float32."""
+        raise self._lacks("advance")
 
-    def final_measures(self, state: State) -> Leaves:
-        """Measures of an episode's last state, [B] each."""
+    def action_mask(self, state: State) -> Any:
+        """Optional. Booleans, `[copies, choices]`, true where legal. In a team, a dict by agent."""
+
+    def global_state(self, state: State) -> Any:
+        """Optional. One tensor that MAPPO's critic sees in place of the others' observations."""
+
+    def final_measures(self, state: State) -> dict[str, tf.Tensor]:
+        """Optional. Numbers to log of an episode's last state, `[copies]` each."""
         return {}
 
     def draw(self, state: dict[str, np.ndarray]) -> np.ndarray:
-        """One copy's state, as RGB."""
-        raise UserError("This environment cannot be rendered, so no video can be recorded.")
+        """Optional. A video's frame as RGB bytes, from one copy's state as NumPy arrays."""
+        raise self._lacks("draw")
 
-    def reset(self, random: Random) -> State:
-        return self.start(random) | {"step": tf.zeros([self.copies], tf.int32)}
+    def __call__(self) -> Self:
+        # A world holds no episode, so an object serves wherever a function that makes one does.
+        return copy.copy(self)
 
-    def time_step(self, state: State) -> TimeStep:
-        first = self._for_everyone(tf.equal(state["step"], 0))
-        return TimeStep(self.observe(state), tf.ones_like(first), first)
-
-    def step(self, state: State, action: ByAgent, random: Random) -> tuple[State, Outcome]:
-        result = self.advance(state, action, random)
-        state = state | result.state | {"step": state["step"] + 1}
-        terminal = tf.zeros([self.copies], tf.bool) if result.terminal is None else result.terminal
-        over = terminal | (state["step"] >= self.spec.max_episode_steps)
-        measures = {name: tf.cast(value, tf.float32) for name, value in result.measures.items()}
-        for name, value in self.final_measures(state).items():
-            measures[name] = tf.where(over, tf.cast(value, tf.float32), 0.0)
-            measures |= {STANDING + name: tf.cast(value, tf.float32)} if self.standing else {}
-        outcome = Outcome(
-            next_observation=self.observe(state),
-            reward=result.reward,
-            last=self._for_everyone(over),
-            terminal=self._for_everyone(terminal),
-            episode_over=over,
-            measures=measures,
-        )
-        fresh = self.reset(random)
-        return {name: select_rows(over, fresh[name], state[name]) for name in fresh}, outcome
-
-    def _for_everyone(self, flags: tf.Tensor) -> tf.Tensor:
-        return tf.tile(flags[:, None], [1, len(self.spec.agents)])
-
-
-def select_rows(condition: tf.Tensor, chosen: tf.Tensor, otherwise: tf.Tensor) -> tf.Tensor:
-    """`tf.where` with a condition of shape [B]."""
-    return tf.where(tf.reshape(condition, [-1] + [1] * (chosen.shape.rank - 1)), chosen, otherwise)
-
-
-def enlarged(image: np.ndarray, width: int = 320) -> np.ndarray:
-    """A small RGB image, with each pixel repeated until it can be watched."""
-    scale = max(1, width // image.shape[1])
-    return np.asarray(image, np.uint8).repeat(scale, 0).repeat(scale, 1)
-
-
-def leader_and_follower(state: spaces.Space, moves: Sequence[int], steps: int) -> EnvSpec:
-    """Two agents who both observe the whole state."""
-    agents = (
-        AgentSpec(name, {OBSERVATION: state}, {ACTION: spaces.Discrete(count)}, name)
-        for name, count in zip(("leader", "follower"), moves, strict=True)
-    )
-    return EnvSpec(tuple(agents), max_episode_steps=steps, common_state=True)
-
-
-def moved(cell: tf.Tensor, move: tf.Tensor) -> tf.Tensor:
-    """(row, column) after one of five moves: stay, up, down, left and right."""
-    return cell + tf.gather(tf.constant([[0, 0], [-1, 0], [1, 0], [0, -1], [0, 1]]), move)
+    def _lacks(self, method: str) -> UserError:
+        return UserError(f"{type(self).__name__} needs a method named {method}.")

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from tf_agents_lite.envs.base import Environment
+from tf_agents_lite.envs.compiled import CompiledEnvironment
 from tf_agents_lite.envs.factory import EnvRequest, make_env
-from tf_agents_lite.envs.world import World
 from tf_agents_lite.errors import MaskAppeared
 from tf_agents_lite.evaluation.baselines import CallingPolicy, RandomPolicy
 from tf_agents_lite.evaluation.inspection import Inspection
@@ -69,7 +69,7 @@ class Evaluator:
         if self._borrowed:
             return self._borrowed
         env = make_env(self._request)
-        if not self._copies and isinstance(env, World):
+        if not self._copies and isinstance(env, CompiledEnvironment):
             env.copies = _WORLD_COPIES
         elif not self._copies and env.spec.betting:  # Hands are short and noisy: play many at once.
             env = make_env(dataclasses.replace(self._request, copies=120 * len(env.spec.seats)))

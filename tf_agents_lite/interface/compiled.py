@@ -1,5 +1,6 @@
 """Calls a tensor function on NumPy arrays, compiled, at little cost per call."""
 
+import re
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -107,6 +108,17 @@ class _Trace:
             for i, part in zip(self._packed, parts, strict=True):
                 leaves[i] = tf.cast(tf.reshape(part, specs[i].shape), specs[i].dtype)
         return [leaves[i] for i in range(len(specs))]
+
+
+def xla_obstacle(function: Callable[..., Any], *arguments: Any) -> str | None:
+    """An operation of the function that XLA lacks, if there is one. Nothing is run."""
+    compiled = tf.function(function, autograph=False, jit_compile=True)
+    try:
+        compiled.experimental_get_compiler_ir(*optree.tree_map(tf.constant, arguments))("hlo")
+    except (ValueError, tf.errors.OpError) as error:
+        named = re.search(r"on XLA_\w+: (\w+)|node ([\w/]+)", str(error))
+        return f"the operation {named[1] or named[2]}" if named else "one of the operations"
+    return None
 
 
 class Stack:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tf_agents_lite.errors import UserError
-from tf_agents_lite.interface.steps import RAW_REWARD, SPEAKERS_INPUT, Steps
+from tf_agents_lite.interface.steps import ILLEGAL, RAW_REWARD, SPEAKERS_INPUT, Steps
 
 RETURN, LENGTH, CUT = "return", "episode_length", "episodes_cut"
 RESERVED_MEASURES = {RETURN, LENGTH, CUT, "episodes", "mode", "return_mean", "return_std"}
@@ -60,7 +60,7 @@ class EpisodeTracker:
 
 
 def _series(steps: Steps) -> dict[str, np.ndarray]:
-    measures = {name: value for name, value in steps.measures.items() if name != SPEAKERS_INPUT}
+    measures = {k: x for k, x in steps.measures.items() if k not in (SPEAKERS_INPUT, ILLEGAL)}
     reward = measures.pop(RAW_REWARD)[..., None] if RAW_REWARD in measures else steps.reward
     return {RETURN: reward, LENGTH: steps.active.any(-1), **measures}
 

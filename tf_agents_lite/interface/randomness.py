@@ -36,6 +36,7 @@ class Random:
         return self._draw(tf.raw_ops.StatelessRandomUniformV2, shape)
 
     def normal(self, shape: Sequence[Any]) -> tf.Tensor:
+        """Normal, with mean 0 and standard deviation 1."""
         return self._draw(tf.raw_ops.StatelessRandomNormalV2, shape)
 
     def gumbel(self, shape: Sequence[Any]) -> tf.Tensor:
@@ -48,6 +49,7 @@ class Random:
         return tf.minimum(scaled, tf.cast(limit, tf.int32) - 1)
 
     def categorical(self, logits: tf.Tensor) -> tf.Tensor:
+        """An index of the last axis, drawn by the softmax of the logits."""
         return tf.argmax(logits + self.gumbel(shape_of(logits)), -1, output_type=tf.int32)
 
     def stream(self, number: int) -> "Random":

@@ -69,10 +69,10 @@ class SpaceLayout:
             leaves[name] = np.array(leaf, self._dtypes[name])
         return leaves
 
-    def check(self, value: Any, whose: str) -> None:
-        """Says how one value, without a batch axis, does not have the form of the space."""
+    def parts(self, value: Any, whose: str) -> Iterator[tuple[str, Any, str]]:
+        """Each leaf's name, its part of a user's value, and that part's place in words."""
         for name, path in self.paths.items():
-            leaf, space, place = value, self.spaces[name], self._root
+            leaf, place = value, self._root
             for key in path:
                 try:
                     leaf = leaf[key]
@@ -82,7 +82,12 @@ class SpaceLayout:
                         f"The {place} of {whose} has {has}, and its space also needs {key!r}."
                     ) from None
                 place += f"[{key!r}]"
-            if not _fits(leaf, space):
+            yield name, leaf, place
+
+    def check(self, value: Any, whose: str) -> None:
+        """Says how one value, without a batch axis, does not have the form of the space."""
+        for name, leaf, place in self.parts(value, whose):
+            if not _fits(leaf, space := self.spaces[name]):
                 raise UserError(
                     f"The {place} of {whose} is {described(leaf)}. Its space, {space}, needs "
                     f"{'' if isinstance(space, spaces.Box) else 'whole '}numbers of shape "

@@ -16,6 +16,7 @@ ByAgent = dict[str, Leaves]
 # Among the measures: a label of what a speaker knows, or -1. It is plotted, and not added up.
 SPEAKERS_INPUT = "_speakers_input"
 RAW_REWARD = "_raw_reward"  # Among the measures: the reward before a wrapper normalised it.
+ILLEGAL = "_illegal_move"  # Among a world's measures: some agent played what its mask forbids.
 STANDING = "_standing/"  # Before a measure's name: its value if the episode were to end now.
 LEARNING = "_learning"  # In a turn-based step's extras: the learner moved, not a frozen opponent.
 

@@ -10,11 +10,18 @@ import tensorflow as tf
 
 from tf_agents_lite.buffers.buffer import stacked
 from tf_agents_lite.envs.base import Environment, HostEnvironment
-from tf_agents_lite.envs.world import State, World
+from tf_agents_lite.envs.compiled import CompiledEnvironment
+from tf_agents_lite.envs.world import State
 from tf_agents_lite.interface.compiled import Compiled, scan
 from tf_agents_lite.interface.policy import Mode, Policy, TeamDecision
 from tf_agents_lite.interface.randomness import Random
 from tf_agents_lite.interface.spaces import zeros
+from tf_agents_lite.interface.step_checks import (
+    check_action,
+    check_outcome,
+    check_time_step,
+    check_unroll,
+)
 from tf_agents_lite.interface.steps import ByAgent, Outcome, Steps, TimeStep, count_steps
 from tf_agents_lite.interface.variables import (
     assign_arrays,
@@ -22,12 +29,6 @@ from tf_agents_lite.interface.variables import (
     read_arrays,
 )
 from tf_agents_lite.runners.late_pay import LatePay
-from tf_agents_lite.runners.step_checks import (
-    check_action,
-    check_outcome,
-    check_time_step,
-    check_unroll,
-)
 
 
 class Collector(abc.ABC):
@@ -190,13 +191,17 @@ class HostCollector(Collector):
 
 
 class WorldCollector(Collector):
-    """One compiled call for a whole unroll of a built-in world."""
+    """One compiled call for a whole unroll of a world."""
 
-    _env: World
+    _env: CompiledEnvironment
     resumes_mid_episode = True
 
-    def __init__(self, env: World, policy: Policy, mode: Mode, length: int, compile: str) -> None:
+    def __init__(
+        self, env: CompiledEnvironment, policy: Policy, mode: Mode, length: int, compile: str
+    ) -> None:
         super().__init__(env, policy, mode, length)
+        if compile == "xla":
+            env.require_xla()
         state = env.reset(Random(0))
         self._dtypes = {name: value.dtype for name, value in state.items()}
         self._world_state = self._carried["world_state"] = _as_variables(state)
@@ -243,7 +248,7 @@ def make_collector(
     env: Environment, policy: Policy, mode: Mode, length: int, compile: str, gamma: float = 1.0
 ) -> Collector:
     """`gamma` discounts what an agent is paid after it has left."""
-    if isinstance(env, World):
+    if isinstance(env, CompiledEnvironment):
         return WorldCollector(env, policy, mode, length, compile)
     assert isinstance(env, HostEnvironment)
     return HostCollector(env, policy, mode, length, compile, gamma)

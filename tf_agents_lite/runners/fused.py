@@ -1,4 +1,4 @@
-"""For built-in worlds: many rounds of acting, storing and updating in one compiled call.
+"""For worlds: many rounds of acting, storing and updating in one compiled call.
 
 It draws the same batches as the host runner, and so makes the same run. XLA would copy a replay
 that was passed to it, so the host draws a call's positions beforehand and gathers the rows that

@@ -1,7 +1,6 @@
 """Compiles an agent's update, runs many in one call, and guards each."""
 
 import math
-import re
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -12,7 +11,7 @@ import tensorflow as tf
 
 from tf_agents_lite.errors import NumericsError, UserError
 from tf_agents_lite.interface.agent import Agent
-from tf_agents_lite.interface.compiled import Compiled
+from tf_agents_lite.interface.compiled import Compiled, xla_obstacle
 from tf_agents_lite.interface.internals import written_variables
 from tf_agents_lite.interface.randomness import Random
 from tf_agents_lite.interface.variables import named_variables
@@ -64,13 +63,7 @@ class Learner:
 
     def xla_obstacle(self, example: Any) -> str | None:
         """An operation of the update that XLA lacks, if there is one."""
-        function = tf.function(self._update, autograph=False, jit_compile=True)
-        try:
-            function.experimental_get_compiler_ir(optree.tree_map(tf.constant, example))("hlo")
-        except (ValueError, tf.errors.OpError) as error:
-            named = re.search(r"on XLA_\w+: (\w+)|node ([\w/]+)", str(error))
-            return f"the operation {named[1] or named[2]}" if named else "this update"
-        return None
+        return xla_obstacle(self._update, example)
 
     def step(self, batches: Any) -> np.ndarray | None:
         """One update for each batch of the first axis, in one call. A lone one gives priorities."""

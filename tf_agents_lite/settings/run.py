@@ -213,7 +213,7 @@ class RunConfig(UserCodeConfig, ClusterConfig):
     )
     num_eval_envs: int | None = option(
         None,
-        "Parallel environments for evaluation. By default 10, or 100 for a built-in environment. "
+        "Parallel environments for evaluation. By default 10, or 100 for a compiled environment. "
         "With 0, evaluation uses the training environments and restarts their episodes.",
         at_least=0,
         affects="summary",

@@ -8,9 +8,9 @@ import gymnasium
 import numpy as np
 
 from tf_agents_lite.envs.base import Environment
+from tf_agents_lite.envs.compiled import enlarged
 from tf_agents_lite.envs.factory import EnvRequest
 from tf_agents_lite.envs.gymnasium_adapter import GymnasiumEnvironment
-from tf_agents_lite.envs.world import enlarged
 from tf_agents_lite.errors import UserError, import_extra
 from tf_agents_lite.interface.spaces import OBSERVATION
 from tf_agents_lite.interface.specs import SOLE_AGENT

@@ -7,7 +7,8 @@ import tensorflow as tf
 from gymnasium import spaces
 
 from tf_agents_lite.envs.base import Query
-from tf_agents_lite.envs.world import Advance, State, World, leader_and_follower
+from tf_agents_lite.envs.compiled import CompiledEnvironment, leader_and_follower
+from tf_agents_lite.envs.world import Advance, State
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.interface.randomness import Random
 from tf_agents_lite.interface.spaces import ACTION, OBSERVATION
@@ -17,7 +18,7 @@ _ESCAPE = [[15, 10, 0], [10, 10, 0], [0, 0, 30]]
 _MAINTAIN = [[20, 0, 0], [30, 10, 0], [0, 0, 5]], [[15, 0, 0], [0, 5, 0], [0, 0, 10]]
 
 
-class MatrixGame(World):
+class MatrixGame(CompiledEnvironment):
     def __init__(self, leader: Any, follower: Any) -> None:
         tables = _table("leader", leader), _table("follower", follower)
         if tables[0].shape != tables[1].shape:

@@ -7,7 +7,8 @@ import tensorflow as tf
 from gymnasium import spaces
 
 from tf_agents_lite.envs.arguments import require_choice, require_count
-from tf_agents_lite.envs.world import Advance, State, World, enlarged, moved
+from tf_agents_lite.envs.compiled import CompiledEnvironment, enlarged, moved
+from tf_agents_lite.envs.world import Advance, State
 from tf_agents_lite.interface.randomness import Random
 from tf_agents_lite.interface.spaces import ACTION, OBSERVATION
 from tf_agents_lite.interface.specs import AgentSpec, EnvSpec
@@ -19,7 +20,7 @@ _AROUND = np.arange(-2, 3, dtype=np.int32)
 _COLOURS = np.array([(40, 40, 40), (225, 225, 225), (240, 190, 30), (60, 90, 230)])
 
 
-class TreasureHunt(World):
+class TreasureHunt(CompiledEnvironment):
     """The receiver's corridor is row 1, and four shafts hang from it. The sender's corridor is the
     last row but one, with a wall between it and the shafts' feet. Cells are (row, column).
     """

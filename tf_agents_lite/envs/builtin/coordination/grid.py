@@ -5,7 +5,8 @@ import tensorflow as tf
 from gymnasium import spaces
 
 from tf_agents_lite.envs.arguments import require_count
-from tf_agents_lite.envs.world import Advance, State, World, enlarged, leader_and_follower, moved
+from tf_agents_lite.envs.compiled import CompiledEnvironment, enlarged, leader_and_follower, moved
+from tf_agents_lite.envs.world import Advance, State
 from tf_agents_lite.interface.randomness import Random
 from tf_agents_lite.interface.spaces import ACTION, OBSERVATION
 from tf_agents_lite.interface.steps import ByAgent
@@ -13,7 +14,7 @@ from tf_agents_lite.interface.steps import ByAgent
 _MEETING = np.array([[1, 1, 1], [1, 1, 1], [100, 1, 200]], np.float32)
 
 
-class Grid(World):
+class Grid(CompiledEnvironment):
     """They start in the top corners. Meeting pays both, and in a bottom corner ends the game."""
 
     def __init__(self, max_steps: int = 20) -> None:

@@ -19,7 +19,8 @@ from tf_agents_lite.envs.builtin.coordination.merge import (
     draw_road,
     race_result,
 )
-from tf_agents_lite.envs.world import Advance, State, World, leader_and_follower
+from tf_agents_lite.envs.compiled import CompiledEnvironment, leader_and_follower
+from tf_agents_lite.envs.world import Advance, State
 from tf_agents_lite.interface.compiled import scan
 from tf_agents_lite.interface.randomness import Random
 from tf_agents_lite.interface.spaces import ACTION, OBSERVATION
@@ -36,7 +37,7 @@ _HALF_BODY = np.array([2.25, 0.9], np.float32)
 _BODY_POINTS = _HALF_BODY * np.array(list(itertools.product((-1, 0, 1), repeat=2)), np.float32)
 
 
-class Highway(World):
+class Highway(CompiledEnvironment):
     def __init__(self) -> None:
         seen = spaces.Box(-np.inf, np.inf, (_MOST_STEPS + 2,))
         self.spec = leader_and_follower(seen, (5, 5), _MOST_STEPS)

@@ -11,7 +11,8 @@ import numpy as np
 import tensorflow as tf
 from gymnasium import spaces
 
-from tf_agents_lite.envs.world import Advance, State, World, enlarged, leader_and_follower
+from tf_agents_lite.envs.compiled import CompiledEnvironment, enlarged, leader_and_follower
+from tf_agents_lite.envs.world import Advance, State
 from tf_agents_lite.interface.randomness import Random
 from tf_agents_lite.interface.spaces import ACTION, OBSERVATION
 from tf_agents_lite.interface.steps import ByAgent
@@ -27,7 +28,7 @@ _MOMENTS = np.linspace(0.1, 1, 10, dtype=np.float32)[:, None, None]
 _FIRST, _SECOND = 50.0, 10.0
 
 
-class Merge(World):
+class Merge(CompiledEnvironment):
     def __init__(self) -> None:
         self.spec = leader_and_follower(spaces.Box(-np.inf, np.inf, (5,)), (5, 5), 6)
 

@@ -5,14 +5,15 @@ import tensorflow as tf
 from gymnasium import spaces
 
 from tf_agents_lite.envs.arguments import require_count
-from tf_agents_lite.envs.world import Advance, State, World, enlarged
+from tf_agents_lite.envs.compiled import CompiledEnvironment, enlarged
+from tf_agents_lite.envs.world import Advance, State
 from tf_agents_lite.interface.randomness import Random
 from tf_agents_lite.interface.spaces import ACTION, OBSERVATION, Leaves
 from tf_agents_lite.interface.specs import SOLE_AGENT, AgentSpec, EnvSpec
 from tf_agents_lite.interface.steps import ByAgent
 
 
-class Catch(World):
+class Catch(CompiledEnvironment):
     """The actions are left, stay and right. A catch earns 1 and a miss -1."""
 
     def __init__(self, cells: int = 11, cell_pixels: int = 4) -> None:

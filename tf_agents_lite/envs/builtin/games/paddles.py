@@ -5,7 +5,8 @@ import tensorflow as tf
 from gymnasium import spaces
 
 from tf_agents_lite.envs.arguments import require_choice, require_count
-from tf_agents_lite.envs.world import Advance, State, World, enlarged, select_rows
+from tf_agents_lite.envs.compiled import CompiledEnvironment, enlarged, select_rows
+from tf_agents_lite.envs.world import Advance, State
 from tf_agents_lite.interface.randomness import Random
 from tf_agents_lite.interface.spaces import ACTION, OBSERVATION
 from tf_agents_lite.interface.specs import AgentSpec, EnvSpec
@@ -17,7 +18,7 @@ _HIT_REWARD = {"rally": 1.0, "match": 0.1, "scripted": 0.1}
 _FACING = np.array([1, -1], np.float32)
 
 
-class Paddles(World):
+class Paddles(CompiledEnvironment):
     """A miss ends the episode and costs 1.
 
     In a `rally` each hit earns its player 1. In a `match` it earns 0.1, and the other player gains

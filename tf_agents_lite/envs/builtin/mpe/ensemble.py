@@ -16,7 +16,8 @@ from tf_agents_lite.envs.builtin.mpe.particles import (
     length,
     numbered,
 )
-from tf_agents_lite.envs.world import Advance, State, select_rows
+from tf_agents_lite.envs.compiled import select_rows
+from tf_agents_lite.envs.world import Advance, State
 from tf_agents_lite.interface.randomness import Random
 from tf_agents_lite.interface.spaces import Leaves
 from tf_agents_lite.interface.steps import ByAgent

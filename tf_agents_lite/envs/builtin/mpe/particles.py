@@ -11,7 +11,8 @@ from gymnasium import spaces
 from PIL import Image, ImageDraw
 
 from tf_agents_lite.envs.arguments import require_count
-from tf_agents_lite.envs.world import Advance, State, World
+from tf_agents_lite.envs.compiled import CompiledEnvironment
+from tf_agents_lite.envs.world import Advance, State
 from tf_agents_lite.interface.randomness import Random
 from tf_agents_lite.interface.spaces import ACTION, OBSERVATION, Leaves
 from tf_agents_lite.interface.specs import AgentSpec, EnvSpec
@@ -35,7 +36,7 @@ class Particle:
     max_speed: float = np.inf
 
 
-class ParticleWorld(World):
+class ParticleWorld(CompiledEnvironment):
     """The state holds `position` and `velocity` [B, N, 2], `landmark` [B, L, 2], `message`
     [B, N, size], and the index of a landmark under each name in `goals`.
     """

@@ -11,7 +11,7 @@ from tf_agents_lite.errors import NumericsError, UserError
 from tf_agents_lite.interface.masks import require_legal
 from tf_agents_lite.interface.spaces import ACTION_MASK
 from tf_agents_lite.interface.specs import EnvSpec
-from tf_agents_lite.interface.steps import ByAgent, Outcome, Steps, TimeStep
+from tf_agents_lite.interface.steps import ILLEGAL, ByAgent, Outcome, Steps, TimeStep
 
 
 def check_time_step(spec: EnvSpec, time_step: TimeStep, env_steps: int) -> None:
@@ -47,15 +47,30 @@ def check_outcome(spec: EnvSpec, active: np.ndarray, outcome: Outcome, env_steps
 
 
 def check_unroll(spec: EnvSpec, steps: Steps, env_steps: int) -> None:
+    """For a world's steps, all at once. Only a failure is looked for step by step."""
+    steps = steps._replace(extras={}, initial_state={})
     leaves: Sequence[np.ndarray] = optree.tree_leaves((steps.reward, steps.next_observation))
-    masked = any(agent.masked for agent in spec)
-    if not masked and all(x.dtype.kind != "f" or _surely_finite(x) for x in leaves):
+    only_numbers = not any(agent.masked or agent.choice_ranges for agent in spec)
+    if only_numbers and all(x.dtype.kind != "f" or _surely_finite(x) for x in leaves):
         return
-    for index in range(len(steps.active)):
-        row = optree.tree_map(lambda x, t=index: x[t], steps._replace(initial_state={}))
-        check_time_step(spec, TimeStep(*row[:3]), env_steps)
-        check_outcome(spec, row.active, Outcome(*row[3:9]), env_steps)
-        env_steps += len(row.active)
+    try:
+        _check_row(spec, optree.tree_map(lambda x: x.reshape(-1, *x.shape[2:]), steps), env_steps)
+    except UserError:
+        for index, active in enumerate(steps.active):
+            row = optree.tree_map(lambda x, t=index: x[t], steps)
+            _check_row(spec, row, env_steps + index * len(active))
+        raise
+
+
+def _check_row(spec: EnvSpec, row: Steps, env_steps: int) -> None:
+    check_time_step(spec, TimeStep(*row[:3]), env_steps)
+    if np.any(illegal := row.measures.get(ILLEGAL, 0)):
+        where = _where(row.active, int(np.argmax(illegal)), env_steps)
+        raise UserError(
+            f"The policy made an illegal move {where}. "
+            "It must heed the action_mask among its inputs."
+        )
+    check_outcome(spec, row.active, Outcome(*row[3:9]), env_steps)
 
 
 def _check_observation(observation: ByAgent, active: np.ndarray, env_steps: int) -> None:
