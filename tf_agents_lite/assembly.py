@@ -115,8 +115,10 @@ def _learner(agent: Agent, run: RunConfig, buffer: Buffer, users: Networks | Non
     if mode != "xla" or users is None:
         return prepared(mode)
     obstacle = users.layer_without_jit()
-    if not obstacle and not (obstacle := (learner := prepared(mode)).xla_obstacle(buffer.example)):
-        return learner
+    if not obstacle:
+        learner = prepared(mode)
+        if not (obstacle := learner.xla_obstacle(buffer.example)):
+            return learner
     if run.compile:
         raise UserError(f"--compile=xla cannot compile {obstacle}. Give --compile=graph.")
     return prepared("graph")
