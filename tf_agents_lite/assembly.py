@@ -41,6 +41,7 @@ class Parts(NamedTuple):
     exporter: Exporter
     evaluation_borrows: bool  # It plays in the training environment.
     networks: OwnNetworks
+    twin_note: str
 
 
 def assemble(
@@ -97,7 +98,7 @@ def assemble(
     evaluator = closing(Evaluator(request, learner.mode == "eager", *scoring))
     if run.eval_env_kwargs:
         require_same_spaces(evaluator.env.spec, env.spec, f"{run.env_name} with --eval_env_kwargs")
-    return Parts(agent, runner, evaluator, exporter, borrows, own)
+    return Parts(agent, runner, evaluator, exporter, borrows, own, env.twin_note)
 
 
 def _learner(agent: Agent, run: RunConfig, buffer: Buffer, users: Networks | None) -> Learner:

@@ -70,6 +70,8 @@ class TrainingLoop:
             self._record()
         if run.progress:
             print(f"Training on {device()}.", file=sys.stderr)
+        if parts.twin_note:
+            print(parts.twin_note, file=sys.stderr)
         self._progress = Progress(run, folder, self.agent.spec.players, saved, started)
 
     @property

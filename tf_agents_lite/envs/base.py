@@ -27,6 +27,7 @@ class Environment:
     speakers: tuple[str, ...] = ()  # Who speaks on a channel; by default everyone.
     frames_per_second: float = 25  # Of its video.
     wrappers: Sequence[Any] = ()  # The first copy of a Python environment, layer by layer.
+    twin_note = ""  # Whether it is a compiled twin, or why not, where there is one.
     gives_info = False
     info_keys: Sequence[str] = ()
     standing = False  # Whether each step also has the measures that an episode's end would give.

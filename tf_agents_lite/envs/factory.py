@@ -23,10 +23,11 @@ from tf_agents_lite.envs.makers import (
 from tf_agents_lite.envs.parallel_adapter import ParallelEnvironment
 from tf_agents_lite.envs.reported import reported
 from tf_agents_lite.envs.tuple_team import TupleTeam, is_team
+from tf_agents_lite.envs.twins import difference, twin_of
 from tf_agents_lite.envs.vectors import adopt, vectorize
 from tf_agents_lite.envs.world import World
-from tf_agents_lite.envs.world_adapter import adapted_world
-from tf_agents_lite.errors import UserError
+from tf_agents_lite.envs.world_adapter import WorldAdapter, adapted_world
+from tf_agents_lite.errors import UserError, warn
 from tf_agents_lite.interface.specs import Reading
 from tf_agents_lite.settings.presets import nearest
 from tf_agents_lite.settings.secrets import with_variables
@@ -71,6 +72,8 @@ def _make_plain(request: EnvRequest) -> Environment:
             raise UserError(
                 f"--wrappers is for Gymnasium and PettingZoo, and {request.name} is built in."
             )
+        if request.vectorization != "sync":
+            warn(f"{request.name} is built in, so --vectorization changes nothing.")
         module = importlib.import_module(f"{builtin.__name__}.{family}")
         if hasattr(module, "WORLDS"):
             return make_builtin(module.WORLDS, member, request)
@@ -82,11 +85,28 @@ def _make_plain(request: EnvRequest) -> Environment:
     if isinstance(first, Environment):
         first.copies = request.copies
         return first
+    note = ""
+    if request.prefers_twin and (twin := twin_of(first)):
+        if not (lacking := difference(first, request)):
+            first.close()
+            return _as_twin(twin, request)
+        note = f"{request.name} runs in Python, since its faster compiled twin lacks {lacking}."
     env = _adapted(first, request)
+    env.twin_note = note
     env.frames_per_second = (
         getattr(first, "metadata", {}).get("render_fps") or env.frames_per_second
     )
     env.wrappers = env.wrappers or list(layers_of(first))
+    return env
+
+
+def _as_twin(twin: World, request: EnvRequest) -> Environment:
+    env = WorldAdapter(twin, request.reading, with_state=False)
+    env.copies = request.copies
+    env.twin_note = (
+        f"Training plays in a compiled twin of {request.name}, and evaluation in Gymnasium's own. "
+        "--vectorization=sync trains in Gymnasium's too."
+    )
     return env
 
 

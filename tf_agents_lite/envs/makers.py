@@ -24,6 +24,7 @@ class EnvRequest:
     kwargs: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     copies: int = 1
     vectorization: str = "sync"
+    prefers_twin: bool = False  # A compiled twin may stand in for the environment.
     render: bool = False
     channel_size: int | None = None
     wrappers: Sequence[Any] = ()

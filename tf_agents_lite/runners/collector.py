@@ -63,6 +63,10 @@ class Collector(abc.ABC):
     def arrays(self) -> dict[str, np.ndarray]:
         return read_arrays(self._carried) | {"env_steps": np.array(self.env_steps)}
 
+    def can_restore(self, saved: Mapping[str, np.ndarray]) -> bool:
+        """Not from a run with remote actors, nor between an environment and its compiled twin."""
+        return bool(saved) and ("episodes" not in saved) == self.resumes_mid_episode
+
     def restore(self, saved: Mapping[str, np.ndarray]) -> None:
         assign_arrays(named_variables(self._carried), saved)
         self.env_steps = int(saved["env_steps"])

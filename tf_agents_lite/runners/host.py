@@ -47,7 +47,7 @@ class HostRunner(Runner):
         super().start(seed, env_steps, saved)
         self.collector.reset(derive_seed(seed, env_steps) if env_steps else seed)
         self.collector.env_steps = env_steps
-        if saved is not None and saved.under("collector"):  # A run with remote actors has none.
+        if saved is not None and self.collector.can_restore(saved.under("collector")):
             self.collector.restore(saved.under("collector"))
             if self.collector.resumes_mid_episode:
                 self._tracker.running.update(saved.under("episodes"))

@@ -77,6 +77,8 @@ def method_of(identity: Identity) -> Identity:
         and (name not in options or options[name].affects != "summary")
         and (name not in OWN_PARTS or text != NONE)
     }
+    if method["vectorization"] == "auto":  # A compiled twin sets the same task.
+        method["vectorization"] = "sync"
     # Each seed may start from its own folder. `started_from` says of which method.
     return method | ({"init_from": "another run"} if method["init_from"] != NONE else {})
 

@@ -43,7 +43,7 @@ def env_request(run: RunConfig, reading: Reading = _NEW) -> EnvRequest:
     return EnvRequest(
         run.env_name,
         run.env_kwargs,
-        vectorization=run.vectorization,
+        vectorization=run.python_vectorization,
         channel_size=run.channel_size,
         wrappers=run.wrappers,
         info_keys=run.info_keys,
@@ -55,8 +55,13 @@ def env_request(run: RunConfig, reading: Reading = _NEW) -> EnvRequest:
 
 
 def training_request(run: RunConfig, config: AgentConfig, reading: Reading = _NEW) -> EnvRequest:
-    request = env_request(run, reading)
-    return dataclasses.replace(request, copies=config.num_envs, with_state=config.reads_state)
+    return dataclasses.replace(
+        env_request(run, reading),
+        copies=config.num_envs,
+        with_state=config.reads_state,
+        # Evaluation never plays in a twin, so it cannot borrow one.
+        prefers_twin=run.vectorization == "auto" and run.num_eval_envs != 0,
+    )
 
 
 def evaluation_request(run: RunConfig, reading: Reading) -> EnvRequest:

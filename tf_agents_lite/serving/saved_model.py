@@ -114,7 +114,7 @@ def _describe(agent: Agent, run: RunConfig, concrete: Mapping[str, Any]) -> dict
         "wrappers": without_secrets(run.wrappers),
         "imports": run.imports,
         **_evaluation(agent, run),
-        "vectorization": run.vectorization,
+        "vectorization": run.python_vectorization,
         "channel_size": run.channel_size,
         "seed": run.seed,
         "env_steps": int(policy.env_steps),

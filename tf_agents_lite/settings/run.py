@@ -8,7 +8,7 @@ from tf_agents_lite.settings.options import Options, option
 from tf_agents_lite.settings.user_code import name_of
 
 COMPILE_MODES = ("xla", "graph", "eager")
-VECTORIZATIONS = ("sync", "async", "native")
+VECTORIZATIONS = ("auto", "sync", "async", "native")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -100,9 +100,10 @@ class RunConfig(UserCodeConfig, ClusterConfig):
         affects="nothing",
     )
     vectorization: str = option(
-        "sync",
-        "Where parallel Gymnasium environments run. sync: in this process. async: each in a "
-        "subprocess. native: in the environment's own vector class.",
+        "auto",
+        "Where parallel Python environments run. sync: in this process. async: each in a "
+        "subprocess. native: in the Gymnasium environment's own vector class. auto: as sync, but "
+        "Gymnasium's classic control trains in a faster compiled twin.",
         choices=VECTORIZATIONS,
     )
     channel_size: int | None = option(
@@ -276,6 +277,11 @@ class RunConfig(UserCodeConfig, ClusterConfig):
     @property
     def env_name(self) -> str:
         return self.env if isinstance(self.env, str) else name_of(self.env)
+
+    @property
+    def python_vectorization(self) -> str:
+        """That of the environment itself, as opposed to a compiled twin."""
+        return "sync" if self.vectorization == "auto" else self.vectorization
 
     @property
     def env_is_object(self) -> bool:
