@@ -1,5 +1,6 @@
 """Trains one peer on one workload without end, and logs as `turns.Run` expects."""
 
+import functools
 import itertools
 import json
 import sys
@@ -8,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from workloads import PPO_UNROLL, UNROLL, WORKLOADS, Workload
+from workloads import WORKLOADS, Workload
 
 Advance = Callable[[int], object]  # Trains for so many more environment steps.
 
@@ -17,7 +18,7 @@ def sb3(work: Workload) -> Advance:
     import stable_baselines3
     import torch
 
-    torch.set_num_threads(work.threads)
+    torch.set_num_threads(work.cores)
     if work.algorithm != "impala":
         return _by_name(stable_baselines3, work)
     from stable_baselines3.common.env_util import make_atari_env, make_vec_env
@@ -32,7 +33,9 @@ def sb3(work: Workload) -> Advance:
     else:
         env = make_vec_env(work.env, work.copies)
         policy, networks = "MlpPolicy", {"net_arch": list(work.hidden)}
-    model = stable_baselines3.A2C(policy, env, n_steps=UNROLL, policy_kwargs=networks, device="cpu")
+    model = stable_baselines3.A2C(
+        policy, env, n_steps=work.unroll, policy_kwargs=networks, device="cpu"
+    )
     return lambda steps: model.learn(steps, reset_num_timesteps=False)
 
 
@@ -42,6 +45,55 @@ def sbx(work: Workload) -> Advance:
     return _by_name(sbx, work)
 
 
+def rejax(work: Workload) -> Advance:
+    """On gymnax's compiled environment, with the loop of its own `train` and no evaluation."""
+    import jax
+    import rejax
+
+    settings: dict[str, Any] = {"env": work.env, "num_envs": work.copies}
+    assert work.hidden == (64, 64), "Its default, which is fixed in its DQN."
+    networks = {"activation": "relu"}
+    if work.algorithm == "ppo":
+        each, networks["activation"] = work.copies * work.unroll, "tanh"
+        settings |= {"num_steps": work.unroll, "num_epochs": work.epochs}
+        settings["num_minibatches"] = each // work.batch
+    else:
+        each = work.copies
+        # It copies its replay at each step, so one of the others' size would slow it.
+        settings |= {"batch_size": work.batch, "buffer_size": 10_000, "fill_buffer": 50}
+    learner = getattr(rejax, work.algorithm.upper()).create(**settings, agent_kwargs=networks)
+    state = learner.init_state(jax.random.PRNGKey(0))
+
+    @functools.partial(jax.jit, donate_argnums=0)
+    def train(state: Any) -> Any:
+        rounds = work.row_steps // each
+        return jax.lax.fori_loop(0, rounds, lambda _, x: learner.train_iteration(x), state)
+
+    def advance(_: int) -> None:
+        nonlocal state
+        state = jax.block_until_ready(train(state))
+
+    state = jax.tree.map(jax.numpy.array, state)  # A target starts as its network's own arrays.
+    return advance
+
+
+def rltools(work: Workload) -> Advance:
+    """Its SAC, which has two hidden layers of one size, on Gymnasium's environment."""
+    import gymnasium
+    import rltools
+
+    def make() -> Any:
+        return gymnasium.wrappers.RescaleAction(gymnasium.make(work.env), -1, 1)
+
+    sizes = {"HIDDEN_DIM": work.hidden[0], "BATCH_SIZE": work.batch}
+    settings = {f"{net}_{k}": x for net in ("ACTOR", "CRITIC") for k, x in sizes.items()}
+    module = rltools.SAC(
+        make, enable_evaluation=False, STEP_LIMIT=10**9, REPLAY_BUFFER_CAP=100_000, **settings
+    )
+    state = module.State(0)
+    return lambda steps: [state.step() for _ in range(steps)]
+
+
 def tf_agents(work: Workload) -> Advance:
     import tensorflow as tf
     from tf_agents.agents.ddpg import actor_network, critic_network, ddpg_agent
@@ -49,7 +101,7 @@ def tf_agents(work: Workload) -> Advance:
     from tf_agents.environments import suite_gym, tf_py_environment
     from tf_agents.replay_buffers import tf_uniform_replay_buffer
 
-    tf.config.threading.set_intra_op_parallelism_threads(work.threads)
+    tf.config.threading.set_intra_op_parallelism_threads(work.cores)
     env = tf_py_environment.TFPyEnvironment(suite_gym.load(work.env))
     specs = env.observation_spec(), env.action_spec()
     agent = ddpg_agent.DdpgAgent(
@@ -97,7 +149,9 @@ def _by_name(library: Any, work: Workload) -> Advance:
         make_vec_env(work.env, work.copies),
         batch_size=work.batch,
         policy_kwargs={"net_arch": list(work.hidden)},
-        **({"n_steps": PPO_UNROLL} if work.algorithm == "ppo" else replay),
+        **(
+            {"n_steps": work.unroll, "n_epochs": work.epochs} if work.algorithm == "ppo" else replay
+        ),
     )
     return lambda steps: model.learn(steps, reset_num_timesteps=False)
 
@@ -122,7 +176,7 @@ def _shallow_network() -> type:
 
 def main() -> None:
     peer, work = sys.argv[1], WORKLOADS[sys.argv[2]]
-    advance = {"sb3": sb3, "sbx": sbx, "tf_agents": tf_agents, "mpe2": mpe2}[peer](work)
+    advance = {x.__name__: x for x in (rejax, rltools, sb3, sbx, tf_agents, mpe2)}[peer](work)
     root = Path(sys.argv[3].removeprefix("--root_dir="))
     (root / "flags.cfg").touch()
     with (root / "metrics.jsonl").open("w") as log:

@@ -21,11 +21,14 @@ Row = dict[str, float]
 class Run:
     """A process that writes flags.cfg once it is built, and then rows into metrics.jsonl."""
 
-    def __init__(self, command: Sequence[str], root: Path) -> None:
+    def __init__(self, command: Sequence[str], root: Path, cores: Sequence[int]) -> None:
         self._root, self._started = root, time.time()
         with (root / "output").open("w") as output:
             self._process = subprocess.Popen(
-                [*command, f"--root_dir={root}"], stdout=output, stderr=output
+                [*command, f"--root_dir={root}"],
+                stdout=output,
+                stderr=output,
+                preexec_fn=lambda: os.sched_setaffinity(0, cores),
             )
 
     def warm_up(self) -> None:
@@ -69,18 +72,21 @@ def ours(flags: str, checkout: Path = CHECKOUT) -> list[str]:
     return [sys.executable, str(checkout / "train.py"), *flags.split(), *ENDLESS.split()]
 
 
-def take_turns(commands: Sequence[Sequence[str]], rounds: int) -> list[tuple[Run, list[Row]]]:
-    """Each command's run, with what each of its turns measured."""
+def take_turns(
+    commands: Sequence[Sequence[str]], rounds: int, cores: int | None = None
+) -> list[tuple[Run, list[Row]]]:
+    """Each command's run, with what each of its turns measured. By default on every core."""
+    allowed = sorted(os.sched_getaffinity(0))[:cores]
     with contextlib.ExitStack() as stack:
-        runs = [stack.enter_context(_started(command)) for command in commands]
+        runs = [stack.enter_context(_started(command, allowed)) for command in commands]
         turns = [[run.turn() for run in runs] for _ in range(rounds)]
     return [(run, [each[index] for each in turns]) for index, run in enumerate(runs)]
 
 
 @contextlib.contextmanager
-def _started(command: Sequence[str]) -> Iterator[Run]:
+def _started(command: Sequence[str], cores: Sequence[int]) -> Iterator[Run]:
     with tempfile.TemporaryDirectory() as root:
-        run = Run(command, Path(root))
+        run = Run(command, Path(root), cores)
         try:
             run.warm_up()
             yield run

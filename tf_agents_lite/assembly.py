@@ -18,14 +18,13 @@ from tf_agents_lite.interface.seeds import derive_seed
 from tf_agents_lite.interface.specs import SOLE_AGENT, Reading
 from tf_agents_lite.networks.source import Networks, UserNetworks
 from tf_agents_lite.runners.collector import blank_steps, make_collector
-from tf_agents_lite.runners.factory import fastest_runner, suits_lean_compiler
+from tf_agents_lite.runners.factory import fastest_runner
 from tf_agents_lite.runners.host import OverlappingRunner
 from tf_agents_lite.runners.learner import Learner
 from tf_agents_lite.runners.runner import Runner
 from tf_agents_lite.runs import loading
 from tf_agents_lite.runs.limits import check_team
 from tf_agents_lite.runs.own_networks import OwnNetworks
-from tf_agents_lite.runtime import use_lean_compiler
 from tf_agents_lite.selfplay.tables import TablePrintingLearner
 from tf_agents_lite.serving.saved_model import Exporter
 from tf_agents_lite.settings.folder import RunFolder
@@ -70,9 +69,6 @@ def assemble(
     if own:
         exporter.rehearse(run)
     example = blank_steps(agent.policy, env.copies, config.steps_per_collect())
-    # Local actors would inherit the choice, and their unrolls are longer.
-    if suits_lean_compiler(example) and not run.num_actors:
-        use_lean_compiler()
     buffer = make_buffer(config, env.spec, example, derive_seed(run.seed, "feed"), folder.root)
     learner = _learner(agent, run, closing(buffer), source if own else None)
     runner: Runner

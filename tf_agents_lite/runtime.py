@@ -64,13 +64,6 @@ def start_tensorflow(
             tf.config.threading.set_inter_op_parallelism_threads(calls_at_once)
 
 
-def use_lean_compiler() -> None:
-    """XLA's older CPU code generator needs 100 to 300 MB less. Call this before any compiling."""
-    if _process_is_ours:
-        option = "--xla_backend_extra_options=xla_cpu_disable_new_fusion_emitters"
-        os.environ.setdefault("XLA_FLAGS", option)
-
-
 @contextlib.contextmanager
 def silenced() -> Iterator[None]:
     """Holds back what native code writes to standard error, unless the block fails."""

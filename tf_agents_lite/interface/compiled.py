@@ -10,6 +10,7 @@ import optree
 import tensorflow as tf
 
 from tf_agents_lite.interface.internals import quick_call
+from tf_agents_lite.interface.products import quick_products
 
 # A tensor costs about as much to pass as this many numbers cost to copy.
 _PACKED_SIZE = 8192
@@ -68,7 +69,8 @@ class _Trace:
             outputs, self._result = optree.tree_flatten(result)
             return self._pack_outputs(outputs)
 
-        self.concrete = compiled.get_concrete_function(*map(tf.constant, self._pack(leaves)))
+        with quick_products():
+            self.concrete = compiled.get_concrete_function(*map(tf.constant, self._pack(leaves)))
         self._call = quick_call(self.concrete)
 
     def __call__(self, leaves: Sequence[np.ndarray]) -> Any:

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.eager import context
+from tensorflow.compiler.tf2xla.python import xla
+from tensorflow.python.eager import context, record
 from tensorflow.python.eager.execute import quick_execute
-from tensorflow.python.framework import auto_control_deps_utils
+from tensorflow.python.framework import auto_control_deps_utils, op_callbacks
 from tensorflow.python.framework.ops import EagerTensor
+from tensorflow.python.ops.control_flow_util import GraphOrParentsInXlaContext
 from tensorflow.python.ops.control_flow_v2_func_graphs import WhileBodyFuncGraph
 
 # Where an array already is. With no device named, each conversion would run an operation.
@@ -46,6 +48,33 @@ def loop_counters(outermost: tf.Graph) -> Iterator[tf.Tensor]:
         if isinstance(graph, WhileBodyFuncGraph):
             yield graph.get_operations()[0].outputs[0]
         graph = graph.outer_graph
+
+
+@contextlib.contextmanager
+def replacing(kind: str, replace: Callable[[tf.Operation], tf.Tensor | None]) -> Iterator[None]:
+    """Where this thread traces such an operation for XLA, `replace` may give another result.
+
+    A tape still differentiates the original.
+    """
+
+    def callback(op_type: Any, inputs: Any, attrs: Any, outputs: Any, **names: Any) -> Any:
+        graph = names["graph"]
+        if op_type != kind or graph is None or not GraphOrParentsInXlaContext(graph):
+            return None
+        with record.stop_recording():
+            result = replace(outputs[0].op)
+        return None if result is None else [result]
+
+    op_callbacks.add_op_callback(callback)
+    try:
+        yield
+    finally:
+        op_callbacks.remove_op_callback(callback)
+
+
+def kept_apart(tensor: tf.Tensor) -> tf.Tensor:
+    """XLA computes it as written, and does not fold it into what uses it."""
+    return xla.optimization_barrier(tensor)[0]
 
 
 _seeded_kernels_have_run = False

@@ -21,6 +21,26 @@ class Stateful:
     """Marks our own classes that hold variables."""
 
 
+class Joined:
+    """Vectors that are found and stored as one variable, so that a file is blind to their split."""
+
+    trainable = False
+
+    def __init__(self, parts: list[tf.Variable]) -> None:
+        self._parts, self._sizes = parts, [part.shape[0] for part in parts]
+        self.shape, self.dtype = tf.TensorShape([sum(self._sizes)]), parts[0].dtype
+
+    def __iter__(self) -> Iterator[tf.Variable]:
+        return iter(self._parts)
+
+    def numpy(self) -> np.ndarray:
+        return np.concatenate([part.numpy() for part in self])
+
+    def assign(self, value: np.ndarray) -> None:
+        for part, own in zip(self, np.split(value, np.cumsum(self._sizes[:-1], 0, int)), strict=True):
+            part.assign(own)
+
+
 class _Reach(enum.IntEnum):
     """How far a search goes. A variable keeps the name that the narrowest search gives it."""
 
@@ -45,6 +65,12 @@ def named_variables(
                 name = f"_private/{next(numbers)}" if reach is _Reach.PRIVATE else path[1:]
                 found[id(variable)] = name if is_weight or not weights_only else "", variable
     return {name: variable for name, variable in found.values() if name}
+
+
+def variables_of(owner: Any) -> list[tf.Variable]:
+    """Those that operations read and write, with each `Joined` taken apart."""
+    found = named_variables(owner).values()
+    return [part for x in found for part in (x if isinstance(x, Joined) else [x])]
 
 
 def named_models(owner: Any, agent: str, team: Collection[str]) -> dict[str, keras.Layer]:
@@ -119,7 +145,7 @@ def _search(
     if id(value) in seen:
         return
     seen[id(value)] = value
-    if isinstance(value, tf.Variable):
+    if isinstance(value, tf.Variable | Joined):
         yield path, value, in_model or value.trainable
         return
     in_model |= isinstance(value, keras.Layer | tf.Module)

@@ -1,20 +1,22 @@
 """Adam and RMSProp in the forms that the original code ran.
 
 Keras's own differ from them in where epsilon stands and where the accumulator starts. These also
-keep one flat vector per moment, which halves the variables that a compiled update passes around.
+step runs of small weights as one flat vector, since each variable and each kernel has a fixed cost.
 """
 
 import abc
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 
 import keras
 import tensorflow as tf
 
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.interface.config import AdamConfig
-from tf_agents_lite.interface.variables import Stateful
+from tf_agents_lite.interface.variables import Joined, Stateful
 
 Rate = float | Callable[[], tf.Tensor]
+_LARGE = 16_384
 
 
 class Optimizer(Stateful, abc.ABC):
@@ -35,7 +37,7 @@ class Optimizer(Stateful, abc.ABC):
         self._constraints = [weight.constraint for weight in weights]
         if not self._weights:
             raise UserError("An optimizer was given a network that has no trainable weights.")
-        self._sizes = [weight.shape.num_elements() for weight in self._weights]
+        self._runs = _runs(self._weights)
         in_stacks = {id(weight.value) for layer in stacked for weight in layer.weights}
         self._tensors = [x.shape[0] if id(x) in in_stacks else 1 for x in self._weights]
         self._learning_rate = learning_rate
@@ -43,35 +45,46 @@ class Optimizer(Stateful, abc.ABC):
 
     def minimize(self, tape: tf.GradientTape, loss: tf.Tensor) -> tf.Tensor:
         """Takes one step, and returns the gradient's norm before clipping."""
-        gradients = tape.gradient(loss, self._weights, unconnected_gradients="zero")
-        parts = list(map(_flat, gradients))
-        if self._clip_norm is not None and self._clip_per_tensor:
-            parts = [tf.reshape(x, [n, -1]) for x, n in zip(parts, self._tensors, strict=True)]
-            squares = [tf.reduce_sum(tf.square(part), 1, keepdims=True) for part in parts]
-            norm = tf.sqrt(tf.reduce_sum(tf.concat(squares, 0)))
-            scales = [self._clip_norm / tf.maximum(self._clip_norm, tf.sqrt(x)) for x in squares]
-            flat = tf.concat(
-                [tf.reshape(x * s, [-1]) for x, s in zip(parts, scales, strict=True)], 0
-            )
-        else:
-            flat = tf.concat(parts, 0)
-            norm = tf.norm(flat)
-            if self._clip_norm is not None:
-                flat *= tf.minimum(1.0, self._clip_norm / (norm + 1e-6))
+        gradients, norm = self._clipped(
+            tape.gradient(loss, self._weights, unconnected_gradients="zero")
+        )
         rate = self._learning_rate() if callable(self._learning_rate) else self._learning_rate
-        steps = tf.split(rate * self._direction(flat), self._sizes)
-        for weight, step, constraint in zip(self._weights, steps, self._constraints, strict=True):
-            weight.assign_sub(tf.cast(tf.reshape(step, weight.shape), weight.dtype))
+        # XLA copies a weight that it might change before every gradient has read it.
+        rate = tf.where(tf.math.is_nan(norm), norm, rate)
+        for run, direction in zip(self._runs, self._directions(gradients), strict=True):
+            weights = self._weights[run]
+            steps = tf.split(rate * direction, [x.shape.num_elements() for x in weights])
+            for weight, step in zip(weights, steps, strict=True):
+                weight.assign_sub(tf.cast(tf.reshape(step, weight.shape), weight.dtype))
+        for weight, constraint in zip(self._weights, self._constraints, strict=True):
             if constraint is not None:
                 weight.assign(constraint(weight))
         return norm
 
     @abc.abstractmethod
-    def _direction(self, gradient: tf.Tensor) -> tf.Tensor:
-        """Updates the moments, and returns the step for a learning rate of 1."""
+    def _directions(self, gradients: list[tf.Tensor]) -> Iterator[tf.Tensor]:
+        """Updates the moments, and gives each run's step for a learning rate of 1."""
 
-    def _moment(self, start: float) -> tf.Variable:
-        return tf.Variable(tf.fill([sum(self._sizes)], start), trainable=False)
+    def _clipped(self, gradients: list[tf.Tensor]) -> tuple[list[tf.Tensor], tf.Tensor]:
+        """By runs, with the norm from before."""
+        if (limit := self._clip_norm) is not None and self._clip_per_tensor:
+            pairs = zip(map(_flat, gradients), self._tensors, strict=True)
+            parts = [tf.reshape(gradient, [tensors, -1]) for gradient, tensors in pairs]
+            squares = [tf.reduce_sum(tf.square(part), 1, keepdims=True) for part in parts]
+            scales = [limit / tf.maximum(limit, tf.sqrt(x)) for x in squares]
+            scaled = [part * scale for part, scale in zip(parts, scales, strict=True)]
+            return self._by_runs(scaled), tf.sqrt(tf.reduce_sum(tf.concat(squares, 0)))
+        runs = self._by_runs(gradients)
+        norm = tf.sqrt(tf.add_n([tf.reduce_sum(tf.square(run)) for run in runs]))
+        scale = 1.0 if limit is None else tf.minimum(1.0, limit / (norm + 1e-6))
+        return [run * scale for run in runs], norm
+
+    def _by_runs(self, tensors: Sequence[tf.Tensor]) -> list[tf.Tensor]:
+        return [tf.concat(list(map(_flat, tensors[run])), 0) for run in self._runs]
+
+    def _moment(self, start: float) -> Joined:
+        sizes = [sum(x.shape.num_elements() for x in self._weights[run]) for run in self._runs]
+        return Joined([tf.Variable(tf.fill([size], start), trainable=False) for size in sizes])
 
 
 class Adam(Optimizer):
@@ -94,20 +107,20 @@ class Adam(Optimizer):
         self.mean, self.mean_square = self._moment(0.0), self._moment(0.0)
         self.steps = tf.Variable(0, dtype=tf.int64, trainable=False)
 
-    def _direction(self, gradient: tf.Tensor) -> tf.Tensor:
+    def _directions(self, gradients: list[tf.Tensor]) -> Iterator[tf.Tensor]:
         if self._weight_decay:
-            gradient += self._weight_decay * tf.concat(list(map(_flat, self._weights)), 0)
-        beta1, beta2 = self._betas
-        mean = beta1 * self.mean + (1 - beta1) * gradient
-        mean_square = beta2 * self.mean_square + (1 - beta2) * tf.square(gradient)
-        self.mean.assign(mean)
-        self.mean_square.assign(mean_square)
+            pairs = zip(gradients, self._by_runs(self._weights), strict=True)
+            gradients = [gradient + self._weight_decay * weights for gradient, weights in pairs]
         steps = tf.cast(self.steps.assign_add(1), tf.float64)
         first, second = (
             tf.cast(1 - tf.constant(b, tf.float64) ** steps, tf.float32) for b in self._betas
         )
         epsilon = self._epsilon * tf.sqrt(second) if self._pytorch else self._epsilon
-        return tf.sqrt(second) / first * mean / (tf.sqrt(mean_square) + epsilon)
+        beta1, beta2 = self._betas
+        for gradient, mean, mean_square in zip(gradients, self.mean, self.mean_square, strict=True):
+            mean.assign(beta1 * mean + (1 - beta1) * gradient)
+            mean_square.assign(beta2 * mean_square + (1 - beta2) * tf.square(gradient))
+            yield tf.sqrt(second) / first * mean / (tf.sqrt(mean_square) + epsilon)
 
 
 class RMSProp(Optimizer):
@@ -125,10 +138,17 @@ class RMSProp(Optimizer):
         self._decay, self._epsilon = decay, epsilon
         self.mean_square = self._moment(1.0)
 
-    def _direction(self, gradient: tf.Tensor) -> tf.Tensor:
-        mean_square = self._decay * self.mean_square + (1 - self._decay) * tf.square(gradient)
-        self.mean_square.assign(mean_square)
-        return gradient * tf.math.rsqrt(mean_square + self._epsilon)
+    def _directions(self, gradients: list[tf.Tensor]) -> Iterator[tf.Tensor]:
+        for gradient, mean_square in zip(gradients, self.mean_square, strict=True):
+            mean_square.assign(self._decay * mean_square + (1 - self._decay) * tf.square(gradient))
+            yield gradient * tf.math.rsqrt(mean_square + self._epsilon)
+
+
+def _runs(weights: Sequence[tf.Variable]) -> list[slice]:
+    """A large weight stands alone, since joining and splitting would copy it."""
+    large = [index for index, x in enumerate(weights) if x.shape.num_elements() >= _LARGE]
+    edges = sorted({0, len(weights), *large, *(index + 1 for index in large)})
+    return [slice(start, end) for start, end in itertools.pairwise(edges)]
 
 
 def _flat(tensor: tf.Tensor) -> tf.Tensor:

@@ -1,13 +1,11 @@
-"""Picks how a run in one process takes turns, and which of XLA's code generators suits it."""
+"""Picks how a run in one process takes turns."""
 
 from tf_agents_lite.buffers.buffer import Buffer
 from tf_agents_lite.interface.steps import Steps
 from tf_agents_lite.runners.collector import Collector, HostCollector
 from tf_agents_lite.runners.fused import FusedRunner, rounds_at_once
 from tf_agents_lite.runners.host import HostRunner, StepwiseRunner
-from tf_agents_lite.runners.learner import CALL_BYTES, Learner, size_in_bytes
-
-_LEAN_TEAM = 4
+from tf_agents_lite.runners.learner import Learner
 
 
 def fastest_runner(
@@ -20,10 +18,3 @@ def fastest_runner(
     if isinstance(collector, HostCollector) and buffer.updates_singly:
         return StepwiseRunner(learner, buffer, collector)
     return HostRunner(learner, buffer, collector)
-
-
-def suits_lean_compiler(example: Steps) -> bool:
-    """That one copies a loop's whole record at each step, and compiles equal kernels again."""
-    short = len(example.active) * size_in_bytes(example) < CALL_BYTES
-    stateless = not any(example.initial_state.values())
-    return short and stateless and len(example.observation) <= _LEAN_TEAM

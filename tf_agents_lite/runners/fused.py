@@ -17,13 +17,15 @@ from tf_agents_lite.buffers.replay import Batch, PrioritizedReplay, Replay, tran
 from tf_agents_lite.buffers.unrolls import UnrollBuffer
 from tf_agents_lite.interface.compiled import Compiled, Stack, merged
 from tf_agents_lite.interface.episodes import Episodes
+from tf_agents_lite.interface.internals import written_variables
 from tf_agents_lite.interface.steps import Steps
 from tf_agents_lite.runners.collector import Collector, WorldCollector
 from tf_agents_lite.runners.host import HostRunner
 from tf_agents_lite.runners.learner import CALL_BYTES, Learner, Tally, finite, size_in_bytes
 from tf_agents_lite.runners.runner import book
 
-_FEWEST_ROUNDS, _MOST_ROUNDS = 4, 128
+_FEWEST_ROUNDS, _MOST_ROUNDS = 4, 250
+_ANY = 2**30
 _CALL_SECONDS = 0.5  # A signal is heard only between calls.
 
 
@@ -60,7 +62,9 @@ class FusedRunner(HostRunner):
         started, each = time.perf_counter(), self.collector.steps_at_once
         count = min(self._pace, -(-(until - self.env_steps) // each))
         plan = self._plan(self._replay, count) if self._replay else None
-        played, recorded, tally = self.compiled(np.array(count, np.float32), plan)
+        played, recorded, tally = self.compiled(np.array([count, _ANY], np.float32), plan)
+        if tally.failed:
+            self.compiled(np.array([played, tally.count - 1], np.float32), plan)
         steps, rows = optree.tree_map(lambda x: x[:played].reshape(-1, *x.shape[2:]), recorded)
         self.collector.accept(steps)  # First, since a world's NaN is also behind an update's.
         self.learner.record(tally)
@@ -85,43 +89,43 @@ class FusedRunner(HostRunner):
     def _plan(self, replay: Replay, count: int) -> Plan:
         ring, each = replay.ring, self.collector.steps_at_once
         rows_each = each * (len(self.learner.agent.spec.names) if replay.config.pools_agents else 1)
-        positions = np.zeros((self._room * replay.most_at_once, *replay.shape), np.int64)
-        newest = np.zeros_like(positions)  # The number of the last row added, at each draw.
-        ends, made = np.zeros(self._room, np.int32), 0
-        for index in range(count):
-            before, added = self.env_steps + index * each, ring.added + (index + 1) * rows_each
-            due = slice(made, made := made + replay.due(before, before + each))
-            positions[due] = replay.positions(due.stop - due.start, added)
-            newest[due], ends[index] = added - 1, made
+        starts = range(self.env_steps, self.env_steps + count * each, each)
+        due = [replay.due(before, before + each) for before in starts] + [0] * (self._room - count)
+        written = np.repeat(rows_each * np.arange(1, self._room + 1), due)  # By each update.
+        positions = np.zeros((self._room * replay.most_at_once, *replay.shape), np.int32)
+        positions[: len(written)] = drawn = replay.positions(ring.added + written)
         # A position holds the latest row whose number it is, modulo the capacity.
-        fresh = newest - (newest - positions) % ring.capacity - ring.added
-        return Plan(ends, ring.get(positions), np.maximum(fresh, -1).astype(np.int32))
+        last = written.reshape(-1, *[1] * len(replay.shape)) - 1
+        fresh = np.zeros_like(positions)
+        fresh[: len(written)] = last - (ring.added + last - drawn) % ring.capacity
+        return Plan(np.cumsum(due, dtype=np.int32), ring.get(positions), fresh)
 
-    def _rounds(self, count: tf.Tensor, plan: Plan | None) -> tuple[tf.Tensor, Any, Tally]:
+    def _rounds(self, limits: tf.Tensor, plan: Plan | None) -> tuple[tf.Tensor, Any, Tally]:
+        rounds, most_updates = tf.unstack(tf.cast(limits, tf.int32))
         play = tf.function(self._play, autograph=False).get_concrete_function()
         steps, rows = play.structured_outputs
         record = Stack((steps._replace(initial_state={}), rows), self._room)
+        guard = self.learner.guard(written_variables(play))
 
         def goes_on(index: tf.Tensor, _: Any, tally: Tally) -> tf.Tensor:
-            return (index < tf.cast(count, tf.int32)) & finite(tally.latest)
+            return (index < rounds) & finite(tally.latest)
 
         def one_round(index: tf.Tensor, columns: Any, tally: Tally) -> tuple[Any, ...]:
             steps, rows = play()
             columns = record.write(columns, index, (steps._replace(initial_state={}), rows))
-            if plan is None:
-                tally = self.learner.updates(
-                    tally, index + 1, lambda _: steps._replace(measures={})
-                )
-            else:
-                written = record.read(columns)[1]
-                tally = self.learner.updates(
-                    tally, plan.ends[index], lambda update: _batch(plan, written, update)
-                )
+
+            def batch_at(update: tf.Tensor) -> Any:
+                if plan is None:
+                    return steps._replace(measures={})
+                return _batch(plan, record.read(columns)[1], update)
+
+            end = tf.minimum(index + 1 if plan is None else plan.ends[index], most_updates)
+            tally = self.learner.updates(tally, end, batch_at)
             return index + 1, columns, tally
 
         start = 0, record.empty, self.learner.no_updates()
         played, columns, tally = tf.while_loop(goes_on, one_round, start)
-        return played, record.read(columns), tally
+        return played, record.read(columns), guard(tally)
 
     def _play(self) -> tuple[Steps, Batch]:
         """One unroll, and the rows that replay gets from it."""

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +13,9 @@ from tf_agents_lite.errors import NumericsError, UserError
 from tf_agents_lite.interface.agent import Agent
 from tf_agents_lite.interface.compiled import Compiled, xla_obstacle
 from tf_agents_lite.interface.internals import written_variables
+from tf_agents_lite.interface.products import quick_products
 from tf_agents_lite.interface.randomness import Random
-from tf_agents_lite.interface.variables import named_variables
+from tf_agents_lite.interface.variables import variables_of
 
 CALL_BYTES = 4 << 20  # The batches of one call. Beyond this, copying costs more than calling.
 
@@ -24,11 +25,20 @@ class Tally(NamedTuple):
 
     count: Any  # The updates that were tried.
     totals: Any  # Each metric's sum.
-    latest: Any  # The last update's metrics. If one is not finite, that update was withheld.
+    latest: Any  # The last update's metrics.
+
+    @property
+    def failed(self) -> bool:
+        """Outside a compiled call: whether the last metrics are not finite, so it was undone."""
+        return not math.isfinite(sum(self.latest.tolist()))
 
 
 class Learner:
-    """An update with a NaN or infinite metric changes nothing, ends its call, and raises."""
+    """An update with a NaN or infinite metric changes nothing, and raises.
+
+    Its whole call is undone, and made again without it. Undoing it alone would take a copy of every
+    variable at each update.
+    """
 
     def __init__(
         self, agent: Agent, mode: str, seed: int, noise: Callable[[int, Any], Random] = Random
@@ -47,11 +57,12 @@ class Learner:
         # A loop's gradient takes a form that XLA can compile only if it is traced for XLA.
         function = tf.function(self._update, autograph=False, jit_compile=self.mode == "xla")
         try:
-            traced = function.get_concrete_function(specs)
+            with quick_products():
+                traced = function.get_concrete_function(specs)
         except Exception:
             if self.mode != "eager":
                 raise
-            self._changed = list(named_variables(self.agent).values())  # It only runs eagerly.
+            self._changed = variables_of(self.agent)  # It only runs eagerly.
         else:
             self._changed = _saved(self.agent, written_variables(traced))
             # Inside a loop, XLA's convolutions take four times as long on a CPU.
@@ -75,6 +86,8 @@ class Learner:
                 repeated = np.arange(self.most_at_once) % count
                 batches = optree.tree_map(lambda leaf: leaf[repeated], batches)
             tally, priorities = self.compiled(batches, np.array(count, np.float32))
+            if tally.failed:
+                self.compiled(batches, np.array(tally.count - 1, np.float32))
         self.record(tally)
         return priorities
 
@@ -86,8 +99,8 @@ class Learner:
 
     def record(self, tally: Tally) -> None:
         """Takes a call's result."""
-        if not math.isfinite(sum(tally.latest.tolist())):
-            self._guard(tally.latest)
+        if tally.failed:
+            self._raise(tally.latest)
         self._totals += tally.totals
         self._count += int(tally.count)
 
@@ -102,10 +115,10 @@ class Learner:
         return Tally(tf.constant(0), zeros, zeros)
 
     def updates(self, tally: Tally, end: tf.Tensor, batch_at: Callable[[tf.Tensor], Any]) -> Tally:
-        """Within a compiled call: goes on updating until `end` are made, or one is withheld."""
+        """Within a compiled call: goes on updating until `end` are made, or one fails."""
 
         def update(tally: Tally) -> tuple[Tally]:
-            metrics, _ = self._guarded(batch_at(tally.count))
+            metrics, _ = self._run(batch_at(tally.count))
             return (Tally(tally.count + 1, tally.totals + metrics, metrics),)
 
         return tf.while_loop(lambda x: (x.count < end) & finite(x.latest), update, (tally,))[0]
@@ -114,19 +127,27 @@ class Learner:
         def batch_at(index: tf.Tensor | int) -> Any:
             return optree.tree_map(lambda leaf: leaf[index], batches)
 
-        if count is None:  # XLA's loops copy what they carry, so a lone update goes without one.
-            metrics, priorities = self._guarded(batch_at(0))
-            return Tally(tf.ones([]), metrics, metrics), priorities  # Floats travel together.
-        return self.updates(self.no_updates(), tf.cast(count, tf.int32), batch_at), None
+        guard = self.guard()
+        if count is None:  # XLA's loops copy what they carry, so a lone update has none.
+            metrics, priorities = self._run(batch_at(0))
+            return guard(Tally(tf.ones([]), metrics, metrics)), priorities
+        return guard(self.updates(self.no_updates(), tf.cast(count, tf.int32), batch_at)), None
 
-    def _guarded(self, batch: Any) -> tuple[tf.Tensor, tf.Tensor | None]:
-        before = [variable.read_value() for variable in self._changed]
-        metrics, priorities = self._run(batch)
-        # XLA drops check_numerics, so a bad update is undone here and reported by `_guard`.
-        kept = finite(metrics)
-        for variable, value in zip(self._changed, before, strict=True):
-            variable.assign(tf.where(kept, variable, value))
-        return metrics, priorities
+    def guard(self, others: Sequence[tf.Variable] = ()) -> Callable[[Tally], Tally]:
+        """Within a compiled call: what puts the variables back as they are now, if a tally fails.
+
+        XLA drops check_numerics, so the failure is reported outside, by `record`.
+        """
+        variables = list({id(x): x for x in (*self._changed, *others)}.values())
+        before = [variable.read_value() for variable in variables]
+
+        def undo_if_failed(tally: Tally) -> Tally:
+            kept = finite(tally.latest)
+            for variable, value in zip(variables, before, strict=True):
+                variable.assign(tf.where(kept, variable, value))
+            return tally
+
+        return undo_if_failed
 
     def _update(self, batch: Any) -> tuple[tf.Tensor, tf.Tensor | None]:
         step = self.agent.train_steps.assign_add(1)
@@ -135,7 +156,7 @@ class Learner:
         metrics = tf.stack([tf.cast(value, tf.float32) for value in update.metrics.values()])
         return metrics, update.priorities
 
-    def _guard(self, metrics: np.ndarray) -> None:
+    def _raise(self, metrics: np.ndarray) -> None:
         for name, value in zip(self.metric_names, metrics, strict=True):
             try:
                 tf.debugging.check_numerics(value, name)
@@ -156,7 +177,7 @@ def size_in_bytes(nest: Any) -> int:
 
 
 def _saved(agent: Agent, changed: list[tf.Variable]) -> list[tf.Variable]:
-    saved = [id(variable) for variable in named_variables(agent).values()]
+    saved = [id(variable) for variable in variables_of(agent)]
     for variable in changed:
         if id(variable) not in saved:
             raise UserError(
