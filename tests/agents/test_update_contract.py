@@ -13,7 +13,12 @@ from tf_agents_lite import NumericsError
 from tf_agents_lite.agents.registry import algorithms
 from tf_agents_lite.buffers.buffer import stacked
 from tf_agents_lite.interface.randomness import Random
-from tf_agents_lite.interface.variables import assign_arrays, named_variables, read_arrays, variables_of
+from tf_agents_lite.interface.variables import (
+    assign_arrays,
+    named_variables,
+    read_arrays,
+    variables_of,
+)
 from tf_agents_lite.runners.learner import Learner
 
 pytestmark = pytest.mark.first_tier("ddpg*", "impala*", "sac*")

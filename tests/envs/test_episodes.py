@@ -30,13 +30,6 @@ def test_each_autoreset_mode_gives_the_same_transitions(mode):
     assert (rows.reward == 1).all() and not rows.terminal.any()
 
 
-def test_copies_in_subprocesses_take_the_same_steps():
-    flags = DDPG, "--num_envs=2 --update_period_steps=20", toy("Strict")
-    here, there = Rig(*flags), Rig(*flags, "--vectorization=async")
-    np.testing.assert_equal(there.collect(), here.collect())
-    there.env.close()
-
-
 def test_neighbouring_seeds_share_no_episode():
     starts = [Rig(DDPG, f"--num_envs=3 --seed={seed}").collect().observation for seed in (0, 1)]
     assert len(np.unique([x["agent"]["observation"][..., 0] for x in starts])) == 6

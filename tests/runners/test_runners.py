@@ -9,7 +9,7 @@ from tf_agents_lite import NumericsError, UserError
 from tf_agents_lite.interface.episodes import join
 from tf_agents_lite.interface.variables import read_arrays
 from tf_agents_lite.runners.collector import blank_steps
-from tf_agents_lite.runners.factory import fastest_runner, suits_lean_compiler
+from tf_agents_lite.runners.factory import fastest_runner
 from tf_agents_lite.runners.fused import FusedRunner, rounds_at_once
 from tf_agents_lite.runners.host import HostRunner, StepwiseRunner
 
@@ -76,21 +76,20 @@ def test_acting_in_the_updates_call_changes_nothing():
 
 
 @pytest.mark.parametrize(
-    ("flags", "runner", "lean"),
+    ("flags", "runner"),
     [
-        (f"{FUSED['maddpg']} --compile=xla", FusedRunner, True),
-        (f"{FUSED['maddpg']} --compile=graph", HostRunner, True),
-        (f"{FUSED['ddpg']} --compile=xla --priority_alpha=0.5", HostRunner, False),
-        (f"{toy('Strict')} {REPLAY} --update_period_steps=2", StepwiseRunner, True),
-        (OVERLAPPING["ddpg"], HostRunner, True),
+        (f"{FUSED['maddpg']} --compile=xla", FusedRunner),
+        (f"{FUSED['maddpg']} --compile=graph", HostRunner),
+        (f"{FUSED['ddpg']} --compile=xla --priority_alpha=0.5", HostRunner),
+        (f"{toy('Strict')} {REPLAY} --update_period_steps=2", StepwiseRunner),
+        (OVERLAPPING["ddpg"], HostRunner),
     ],
 )
-def test_a_run_gets_the_runner_and_the_compiler_that_suit_it(flags, runner, lean):
+def test_a_run_gets_the_runner_that_suits_it(flags, runner):
     rig = Rig(flags)
     example = blank_steps(rig.policy, rig.env.copies, rig.config.steps_per_collect())
     rig.learner.prepare(rig.buffer.example, rig.buffer.most_at_once)
     assert type(fastest_runner(rig.learner, rig.buffer, rig.runner.collector, example)) is runner
-    assert suits_lean_compiler(example) is lean
 
 
 @pytest.mark.parametrize(("pixels", "at_once"), [("false", 2), ("true", 1)])
@@ -101,11 +100,14 @@ def test_convolutions_stay_out_of_loops(pixels, at_once):
 
 
 def test_a_fused_run_that_diverges_stops_at_that_update():
-    rig = Rig(FUSED["ddpg"], "--compile=xla --critic_learning_rate=1e30")
+    host, rig = (Rig(FUSED["ddpg"], "--compile=xla --critic_learning_rate=1e30") for _ in range(2))
     with pytest.raises(NumericsError, match="at update") as error:
         outcome(rig, fused(rig))
+    with pytest.raises(NumericsError):
+        outcome(host, host.runner)
     assert f"at update {int(rig.agent.train_steps) + 1}." in str(error.value)
-    assert all(np.isfinite(array).all() for array in read_arrays(rig.agent).values())
+    assert rig.agent.train_steps == host.agent.train_steps > 0
+    assert_close(read_arrays(rig.agent.networks), read_arrays(host.agent.networks))
 
 
 @pytest.mark.first_tier("ddpg")

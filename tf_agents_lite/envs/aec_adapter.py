@@ -42,13 +42,20 @@ class AECTables(Tables):
         self.spec = EnvSpec((player,), seats=seats)
 
     def deal(self, rng: np.random.Generator) -> None:
+        self.begin(self.seeds(rng, self.copies))
+
+    @staticmethod
+    def seeds(rng: np.random.Generator, count: int) -> list[int]:
+        return [int(rng.integers(2**31)) for _ in range(count)]
+
+    def begin(self, seeds: Sequence[int]) -> None:
         self._unpaid = np.zeros((self.copies, len(self.spec.seats)))
         self._movers: list[Any] = [None] * self.copies
         self._last_infos: list[dict[Any, Any]] = [{} for _ in self._envs]
         # The seat and the last observation of each player who was cut off, until it is shown.
         self._final_views: list[list[tuple[int, Leaves]]] = [[] for _ in self._envs]
         for table, env in enumerate(self._envs):
-            self._reset(env, int(rng.integers(2**31)))
+            self._reset(env, seeds[table])
             self._settle(table)
 
     def view(self) -> tuple[np.ndarray, Leaves]:

@@ -9,7 +9,6 @@ from typing import Any
 import gymnasium
 
 from tf_agents_lite.envs import builtin
-from tf_agents_lite.envs.aec_adapter import AECTables
 from tf_agents_lite.envs.base import Environment
 from tf_agents_lite.envs.channel import with_channel
 from tf_agents_lite.envs.makers import (
@@ -20,9 +19,8 @@ from tf_agents_lite.envs.makers import (
     make_copy,
     pettingzoo_form,
 )
-from tf_agents_lite.envs.parallel_adapter import ParallelEnvironment
-from tf_agents_lite.envs.reported import reported
-from tf_agents_lite.envs.tuple_team import TupleTeam, is_team
+from tf_agents_lite.envs.teams import adapt_team
+from tf_agents_lite.envs.tuple_team import is_team
 from tf_agents_lite.envs.twins import difference, twin_of
 from tf_agents_lite.envs.vectors import adopt, vectorize
 from tf_agents_lite.envs.world import World
@@ -128,11 +126,4 @@ def _adapted(first: Any, request: EnvRequest) -> Environment:
             "PettingZoo environment and no World. Derive it from gymnasium.Env. The shimmy "
             "package converts one of the old Gym."
         )
-    if request.vectorization != "sync":
-        raise UserError("An environment with several agents runs with --vectorization=sync only.")
-    envs: list[Any] = [first, *(make_copy(request) for _ in range(request.copies - 1))]
-    if isinstance(first, gymnasium.Env):
-        return ParallelEnvironment([TupleTeam(reported(x)) for x in envs], request.reading)
-    if isinstance(first, pettingzoo.AECEnv):
-        return AECTables(envs, request.reading)
-    return ParallelEnvironment(envs, request.reading, request.with_state)
+    return adapt_team(first, request)

@@ -25,8 +25,11 @@ class ParallelEnvironment(HostEnvironment):
 
     gives_info = True
 
-    def __init__(self, envs: Sequence[Any], reading: Reading, with_state: bool = False) -> None:
-        self._envs, self.copies = envs, len(envs)
+    def __init__(
+        self, envs: Sequence[Any], reading: Reading, with_state: bool = False, first_copy: int = 0
+    ) -> None:
+        """`first_copy` is the number, for seeding, of the first of these among all the copies."""
+        self._envs, self.copies, self._first_copy = envs, len(envs), first_copy
         self._agents = PettingZooAgents(envs[0])
         first, *others = self._agents.find_masks(call(envs[0], "reset", seed=0)[1], reading)
         first = dataclasses.replace(first, hidden=state_space(envs[0]) if with_state else None)
@@ -63,7 +66,8 @@ class ParallelEnvironment(HostEnvironment):
             env.close()
 
     def _start(self, copy: int, time_step: TimeStep) -> None:
-        env, seed = self._envs[copy], derive_seed(self._seed, copy, self.episodes[copy])
+        env = self._envs[copy]
+        seed = derive_seed(self._seed, self._first_copy + copy, self.episodes[copy])
         seen, infos = call(env, "reset", seed=seed)
         self._agents.require_by_agent(observations=seen)
         self._last_infos[copy], self._playing[copy] = {}, self._agents.present(env)

@@ -1,4 +1,4 @@
-"""Copies of a Gymnasium environment in subprocesses, which import no TensorFlow."""
+"""Copies of an environment in subprocesses, which import no TensorFlow."""
 
 import atexit
 import contextlib
@@ -7,11 +7,11 @@ import multiprocessing
 import os
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import gymnasium
-from gymnasium.vector import AsyncVectorEnv
+from gymnasium.vector import AsyncVectorEnv, AutoresetMode
 
 from tf_agents_lite.envs.checks import Checked
 from tf_agents_lite.envs.makers import EnvRequest, make_copy
@@ -24,8 +24,11 @@ _CLOSE_SECONDS = 5
 class Subprocesses(AsyncVectorEnv):
     """Unlike Gymnasium's own, it outlives a signal to the process group, and never hangs."""
 
-    def __init__(self, request: EnvRequest, **options: Any) -> None:
-        makers = [functools.partial(_make_in_worker, request)] * request.copies
+    def __init__(
+        self, make: Callable[[int], gymnasium.Env], request: EnvRequest, **options: Any
+    ) -> None:
+        """`make` takes a copy's number."""
+        makers = [functools.partial(_make_in_worker, make, copy) for copy in range(request.copies)]
         # Forking would copy TensorFlow's threads in mid-flight.
         super().__init__(makers, context="spawn", **options)
         self._timeout = request.timeout_seconds
@@ -70,9 +73,59 @@ class Subprocesses(AsyncVectorEnv):
             raise UserError(f"An environment's subprocess died.{which}") from None
 
 
-def _make_in_worker(request: EnvRequest) -> gymnasium.Env:
+class HostedObjects:
+    """An object of any kind in each subprocess."""
+
+    def __init__(self, make: Callable[[int], Any], request: EnvRequest) -> None:
+        options = {"autoreset_mode": AutoresetMode.DISABLED, "shared_memory": False, "copy": False}
+        self._hosts = Subprocesses(functools.partial(_Host, make), request, **options)
+        self.close = self._hosts.close
+
+    def apply(self, functions: Sequence[Callable[[Any], Any] | None]) -> Sequence[Any]:
+        """Calls one function on each object, all at once. None leaves an object alone."""
+        results = self._hosts.step(functions)[0]
+        for result in results:
+            if isinstance(result, UserError):
+                raise result
+        return results
+
+
+class _Anything(gymnasium.Space):
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Anything)
+
+
+class _Host(gymnasium.Env):
+    """Carries functions and their results as actions and observations."""
+
+    observation_space = action_space = _Anything()
+
+    def __init__(self, make: Callable[[int], Any], copy: int) -> None:
+        self._make, self._copy = make, copy
+
+    @functools.cached_property
+    def _guest(self) -> Any:
+        return self._make(self._copy)
+
+    def step(self, action: Any) -> Any:
+        try:
+            result = action and action(self._guest)
+        except UserError as error:  # Gymnasium would build another of its class, from the text.
+            result = error
+        return result, 0, False, False, {}
+
+    def close(self) -> None:
+        if "_guest" in vars(self):
+            self._guest.close()
+
+
+def checked_copy(request: EnvRequest, _: int = 0) -> gymnasium.Env:
+    return Checked(reported(make_copy(request)))
+
+
+def _make_in_worker(make: Callable[[int], gymnasium.Env], copy: int) -> gymnasium.Env:
     if multiprocessing.current_process().name.startswith("Worker<"):
         os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # For one that uses a GPU.
         for number in (signal.SIGINT, signal.SIGTERM):  # The trainer decides when to stop.
             signal.signal(number, signal.SIG_IGN)
-    return Checked(reported(make_copy(request)))
+    return make(copy)

@@ -1,6 +1,7 @@
 """Steps copies of a Gymnasium environment together."""
 
 import contextlib
+import functools
 from typing import Any
 
 import gymnasium
@@ -9,9 +10,9 @@ from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, Vecto
 
 from tf_agents_lite.envs.checks import Checked, explain
 from tf_agents_lite.envs.gymnasium_adapter import GymnasiumEnvironment
-from tf_agents_lite.envs.makers import EnvRequest, layers_of, make_copy, time_limit
+from tf_agents_lite.envs.makers import EnvRequest, layers_of, time_limit
 from tf_agents_lite.envs.reported import reported
-from tf_agents_lite.envs.subprocesses import Subprocesses
+from tf_agents_lite.envs.subprocesses import Subprocesses, checked_copy
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.interface.spaces import ACTION, LeafSpace, SpaceLayout
 
@@ -24,9 +25,9 @@ def vectorize(first: gymnasium.Env, request: EnvRequest) -> GymnasiumEnvironment
     vector: VectorEnv
     if request.vectorization == "async":
         first.close()
-        vector = Subprocesses(request, **shared)
+        vector = Subprocesses(functools.partial(checked_copy, request), request, **shared)
     else:
-        others = [lambda: Checked(reported(make_copy(request)))] * (request.copies - 1)
+        others = [lambda: checked_copy(request)] * (request.copies - 1)
         plain = all(isinstance(x, LeafSpace) for x in (first.observation_space, first.action_space))
         vector = (_PlainCopies if plain else SyncVectorEnv)([lambda: checked, *others], **shared)
     return GymnasiumEnvironment(vector, limit, request.reading, is_ours=True)

@@ -10,7 +10,7 @@ import optree
 import tensorflow as tf
 
 from tf_agents_lite.interface.internals import quick_call
-from tf_agents_lite.interface.products import quick_products
+from tf_agents_lite.interface.kernels import quick_kernels
 
 # A tensor costs about as much to pass as this many numbers cost to copy.
 _PACKED_SIZE = 8192
@@ -69,7 +69,7 @@ class _Trace:
             outputs, self._result = optree.tree_flatten(result)
             return self._pack_outputs(outputs)
 
-        with quick_products():
+        with quick_kernels():
             self.concrete = compiled.get_concrete_function(*map(tf.constant, self._pack(leaves)))
         self._call = quick_call(self.concrete)
 

@@ -19,6 +19,11 @@ from tensorflow.python.ops.control_flow_v2_func_graphs import WhileBodyFuncGraph
 _HOST = "/device:CPU:0"
 
 
+# TensorFlow has none, and a loop's gradient is taken through the operations that replace others.
+with contextlib.suppress(KeyError):
+    tf.RegisterGradient("XlaOptimizationBarrier")(lambda _, *gradients: gradients)
+
+
 def quick_call(concrete: Any) -> Callable[[Sequence[np.ndarray]], list[np.ndarray]]:
     """What tf.function ends in, without the argument binding that doubles a small call's cost."""
     concrete.add_to_graph()
@@ -51,15 +56,15 @@ def loop_counters(outermost: tf.Graph) -> Iterator[tf.Tensor]:
 
 
 @contextlib.contextmanager
-def replacing(kind: str, replace: Callable[[tf.Operation], tf.Tensor | None]) -> Iterator[None]:
-    """Where this thread traces such an operation for XLA, `replace` may give another result.
+def replacing(replace: Callable[[tf.Operation], tf.Tensor | None]) -> Iterator[None]:
+    """Where this thread traces an operation for XLA, `replace` may give another result.
 
     A tape still differentiates the original.
     """
 
     def callback(op_type: Any, inputs: Any, attrs: Any, outputs: Any, **names: Any) -> Any:
         graph = names["graph"]
-        if op_type != kind or graph is None or not GraphOrParentsInXlaContext(graph):
+        if len(outputs) != 1 or graph is None or not GraphOrParentsInXlaContext(graph):
             return None
         with record.stop_recording():
             result = replace(outputs[0].op)
@@ -74,6 +79,8 @@ def replacing(kind: str, replace: Callable[[tf.Operation], tf.Tensor | None]) ->
 
 def kept_apart(tensor: tf.Tensor) -> tf.Tensor:
     """XLA computes it as written, and does not fold it into what uses it."""
+    if tf.executing_eagerly() or not GraphOrParentsInXlaContext(tf.compat.v1.get_default_graph()):
+        return tensor
     return xla.optimization_barrier(tensor)[0]
 
 

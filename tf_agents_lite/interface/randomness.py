@@ -10,7 +10,12 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf_agents_lite.interface.internals import global_seed_kept, loop_counters, set_global_seed
+from tf_agents_lite.interface.internals import (
+    global_seed_kept,
+    kept_apart,
+    loop_counters,
+    set_global_seed,
+)
 
 _PHILOX = 1
 _DRAW_SPACING = 1 << 40  # More Philox blocks than one draw can use.
@@ -40,8 +45,10 @@ class Random:
         return self._draw(tf.raw_ops.StatelessRandomNormalV2, shape)
 
     def gumbel(self, shape: Sequence[Any]) -> tf.Tensor:
-        positive = tf.maximum(self.uniform(shape), np.finfo(np.float32).tiny)
-        return -tf.math.log(-tf.math.log(positive))
+        # Fused with their neighbours, the logarithms would be taken one number at a time.
+        uniform = kept_apart(tf.reshape(self.uniform(shape), [-1]))
+        positive = tf.maximum(uniform, np.finfo(np.float32).tiny)
+        return tf.reshape(kept_apart(-tf.math.log(-tf.math.log(positive))), shape)
 
     def integers(self, shape: Sequence[Any], limit: Any) -> tf.Tensor:
         """Uniform on 0 to limit - 1."""

@@ -37,7 +37,9 @@ class Joined:
         return np.concatenate([part.numpy() for part in self])
 
     def assign(self, value: np.ndarray) -> None:
-        for part, own in zip(self, np.split(value, np.cumsum(self._sizes[:-1], 0, int)), strict=True):
+        for part, own in zip(
+            self, np.split(value, np.cumsum(self._sizes[:-1], 0, int)), strict=True
+        ):
             part.assign(own)
 
 

@@ -13,7 +13,7 @@ from tf_agents_lite.errors import NumericsError, UserError
 from tf_agents_lite.interface.agent import Agent
 from tf_agents_lite.interface.compiled import Compiled, xla_obstacle
 from tf_agents_lite.interface.internals import written_variables
-from tf_agents_lite.interface.products import quick_products
+from tf_agents_lite.interface.kernels import quick_kernels
 from tf_agents_lite.interface.randomness import Random
 from tf_agents_lite.interface.variables import variables_of
 
@@ -57,7 +57,7 @@ class Learner:
         # A loop's gradient takes a form that XLA can compile only if it is traced for XLA.
         function = tf.function(self._update, autograph=False, jit_compile=self.mode == "xla")
         try:
-            with quick_products():
+            with quick_kernels():
                 traced = function.get_concrete_function(specs)
         except Exception:
             if self.mode != "eager":

@@ -71,8 +71,8 @@ def completed(
                 "do nothing. Choose another --root_dir."
             )
         run = dataclasses.replace(run, init_from=first)
-    if run.vectorization == "auto" and earlier.get("vectorization") == "sync":
-        run = dataclasses.replace(run, vectorization="sync")  # A run stays where it began.
+    if run.vectorization == "auto":  # A run stays where it began.
+        run = dataclasses.replace(run, vectorization=earlier.get("vectorization", "auto"))
     imports = run.imports or options["imports"].parse(earlier.get("imports", ""))
     if not is_built_in(type(config)) and module not in ("__main__", *imports):
         imports = (*imports, module)

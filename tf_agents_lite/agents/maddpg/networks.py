@@ -16,7 +16,6 @@ from tf_agents_lite.networks import layers
 from tf_agents_lite.networks.actions import Actions
 from tf_agents_lite.networks.inputs import Inputs
 from tf_agents_lite.networks.optimizers import Adam
-from tf_agents_lite.networks.softmax import softmax
 from tf_agents_lite.networks.source import Networks
 
 
@@ -36,7 +35,7 @@ class RelaxedActions(Actions):
         if self.heads.total:
             if random is not None:
                 logits += random.gumbel(shape_of(logits))
-            soft = softmax(self.heads.logits(logits, mask))
+            soft = tf.nn.softmax(self.heads.logits(logits, mask))
             if not self.spec.soft_actions:  # The argmax, with the softmax's gradient.
                 hard = tf.one_hot(tf.argmax(soft, -1), self.heads.width)
                 soft = hard + (soft - tf.stop_gradient(soft))

@@ -16,10 +16,9 @@ from tf_agents_lite.interface.variables import Stateful
 from tf_agents_lite.networks import layers
 from tf_agents_lite.networks.actions import SampledActions
 from tf_agents_lite.networks.inputs import Inputs, RunningMoments
+from tf_agents_lite.networks.recurrence import CELL, HIDDEN, lstm_step, lstm_unroll
 from tf_agents_lite.networks.source import Networks
 from tf_agents_lite.networks.user_models import Shape, blank_inputs, one_or_list
-
-HIDDEN, CELL = "hidden", "cell"
 
 
 class PolicyHead(keras.Layer):
@@ -77,7 +76,7 @@ class ActorCritic(Stateful):
     def step(self, observation: Leaves, state: Leaves) -> tuple[tf.Tensor, Leaves]:
         """The actor's output, and the LSTM's next state."""
         features = self.torso(self.inputs(observation), training=False)
-        after = self._recur(features, state) if self.lstm else {}
+        after = lstm_step(self.lstm, features, state) if self.lstm else {}
         return self.policy_head(after.get(HIDDEN, features)), after
 
     def unroll(self, observation: Leaves, state: Leaves, first: tf.Tensor) -> tuple[Any, Leaves]:
@@ -85,12 +84,7 @@ class ActorCritic(Stateful):
         features = self.torso(self.inputs(observation), training=True)
         if not self.lstm:
             return self.policy_head(features), {}
-        kept = 1 - tf.cast(first, tf.float32)[..., None]
-        after = tf.scan(
-            lambda old, now: self._recur(now[0], {k: now[1] * x for k, x in old.items()}),
-            (tf.reshape(features, [*first.shape, -1]), kept),
-            state,
-        )
+        after = lstm_unroll(self.lstm, tf.reshape(features, [*first.shape, -1]), state, first)
         after = {name: merged(value) for name, value in after.items()}
         return self.policy_head(after[HIDDEN]), after
 
@@ -111,11 +105,6 @@ class ActorCritic(Stateful):
     def reward_unit(self) -> tf.Tensor | float:
         """What rewards are divided by."""
         return 1.0 if self.return_moments is None else _deviation(self.return_moments)
-
-    def _recur(self, features: tf.Tensor, state: Leaves) -> Leaves:
-        assert self.lstm is not None
-        hidden, cell = self.lstm(features, [state[HIDDEN], state[CELL]])[1]
-        return {HIDDEN: hidden, CELL: cell}
 
 
 def _deviation(moments: RunningMoments) -> tf.Tensor:

@@ -8,7 +8,6 @@ import tensorflow as tf
 
 from tf_agents_lite.agents.vtrace.config import CommImpalaConfig
 from tf_agents_lite.agents.vtrace.impala import Impala, SampledPolicy, lag_metrics, predictive_loss
-from tf_agents_lite.agents.vtrace.networks import CELL, HIDDEN
 from tf_agents_lite.interface.agent import Metrics
 from tf_agents_lite.interface.policy import Decision, Mode
 from tf_agents_lite.interface.randomness import Random
@@ -19,6 +18,7 @@ from tf_agents_lite.interface.unroll import OUTPUT, Unroll
 from tf_agents_lite.losses.communication import listening_losses, mean_entropy, signalling_loss
 from tf_agents_lite.losses.policy_gradient import entropy as entropy_of
 from tf_agents_lite.losses.policy_gradient import masked_mean, masked_sum
+from tf_agents_lite.networks.recurrence import CELL, HIDDEN
 from tf_agents_lite.networks.source import Networks, regularization
 
 DEAF = "deaf_"  # Prefixes the LSTM state of the no-message policy.

@@ -19,10 +19,11 @@ from tf_agents_lite.networks import layers
 from tf_agents_lite.networks.actions import SampledActions
 from tf_agents_lite.networks.distributions import ActionDistribution
 from tf_agents_lite.networks.inputs import Inputs
+from tf_agents_lite.networks.recurrence import CELL, HIDDEN, lstm_step, lstm_unroll
 from tf_agents_lite.networks.source import Networks
 from tf_agents_lite.networks.user_models import blank_inputs
 
-HIDDEN, CELL, LAST_ACTION = "hidden", "cell", "last_action"
+LAST_ACTION = "last_action"
 
 _SEEING = {
     "shallow": lambda image: layers.convolutions(image, [(16, 8, 4), (32, 4, 2)]),
@@ -96,7 +97,9 @@ class PolicyValueNetwork(Stateful):
     def step(self, observation: Leaves, state: Leaves, with_value: bool = True) -> Pass:
         inputs = self.inputs(observation)
         features = self.torso(inputs, training=False)
-        after = self._recur(self._with_feedback(features, state), state) if self.lstm else {}
+        after = (
+            lstm_step(self.lstm, self._with_feedback(features, state), state) if self.lstm else {}
+        )
         core = after.get(HIDDEN, features)
         # Even unused, the value's weights would be passed to each call of the policy.
         value = self._value(inputs, core, training=False) if with_value else None
@@ -112,11 +115,8 @@ class PolicyValueNetwork(Stateful):
                 name: kept * tf.concat([state[name][None], value[:-1]], 0)
                 for name, value in self._feedback(unroll).items()
             }
-            after = tf.scan(
-                lambda old, now: self._recur(now[0], {k: now[1] * v for k, v in old.items()}),
-                (self._with_feedback(_split_time(features, shape), fed), kept),
-                {name: state[name] for name in (HIDDEN, CELL)},
-            )
+            steps = self._with_feedback(_split_time(features, shape), fed)
+            after = lstm_unroll(self.lstm, steps, state, unroll.first)
         core = merged(after[HIDDEN]) if self.lstm else features
         rows = self.policy_head(core), self._value(inputs, core, training), features, core
         return Pass._make([*(_split_time(x, shape) for x in rows), after])
@@ -158,11 +158,6 @@ class PolicyValueNetwork(Stateful):
             return features
         reward = tf.clip_by_value(state[LAST_REWARD], -1.0, 1.0)
         return tf.concat([features, state[LAST_ACTION], reward], -1)
-
-    def _recur(self, inputs: tf.Tensor, state: Leaves) -> Leaves:
-        assert self.lstm is not None
-        hidden, cell = self.lstm(inputs, [state[HIDDEN], state[CELL]])[1]
-        return {HIDDEN: hidden, CELL: cell}
 
 
 def cpc_layers(config: VTraceConfig, network: PolicyValueNetwork) -> list[keras.Layer]:
