@@ -62,6 +62,8 @@ def start_tensorflow(
         with contextlib.suppress(RuntimeError):  # A runtime that has started keeps its pools.
             tf.config.threading.set_intra_op_parallelism_threads(threads or usable_cores())
             tf.config.threading.set_inter_op_parallelism_threads(calls_at_once)
+            if threads == 1 and _process_is_ours:
+                _let_threads_sleep()
 
 
 @contextlib.contextmanager
@@ -81,6 +83,15 @@ def silenced() -> Iterator[None]:
             sys.stderr.flush()
             os.dup2(original, 2)
             os.close(original)
+
+
+def _let_threads_sleep() -> None:
+    """An idle thread would spin after each call, on a core that this run or another one needs."""
+    import tensorflow as tf
+    from tensorflow.python.eager import context
+
+    options = {"disable_thread_spinning": True}
+    context.context()._config = tf.compat.v1.ConfigProto(experimental=options)
 
 
 @functools.cache

@@ -6,6 +6,8 @@ import tensorflow as tf
 
 from tests.support import Rig, assert_close, changed, metrics_of, toy, train
 from tf_agents_lite import NumericsError, UserError
+from tf_agents_lite.agents.ddpg.ddpg import DDPG
+from tf_agents_lite.interface.agent import Update
 from tf_agents_lite.interface.episodes import join
 from tf_agents_lite.interface.variables import read_arrays
 from tf_agents_lite.runners.collector import blank_steps
@@ -99,14 +101,20 @@ def test_convolutions_stay_out_of_loops(pixels, at_once):
     assert (rig.learner.most_at_once, rig.learner.may_loop) == (at_once, at_once > 1)
 
 
-def test_a_fused_run_that_diverges_stops_at_that_update():
-    host, rig = (Rig(FUSED["ddpg"], "--compile=xla --critic_learning_rate=1e30") for _ in range(2))
-    with pytest.raises(NumericsError, match="at update") as error:
-        outcome(rig, fused(rig))
-    with pytest.raises(NumericsError):
-        outcome(host, host.runner)
-    assert f"at update {int(rig.agent.train_steps) + 1}." in str(error.value)
-    assert rig.agent.train_steps == host.agent.train_steps > 0
+def test_a_fused_run_that_diverges_stops_at_that_update(monkeypatch):
+    update = DDPG.update
+
+    def diverging(agent, batch, random):
+        metrics = update(agent, batch, random).metrics
+        return Update(metrics | {"fuse": 1 / tf.cast(agent.train_steps - 14, tf.float32)})
+
+    monkeypatch.setattr(DDPG, "update", diverging)
+    host, rig = (Rig(FUSED["ddpg"], "--compile=xla") for _ in range(2))
+    for each, runner in ((host, host.runner), (rig, fused(rig))):
+        runner._pace = 20
+        with pytest.raises(NumericsError, match="fuse is Inf at update 14"):
+            outcome(each, runner)
+        assert int(each.agent.train_steps) == 13
     assert_close(read_arrays(rig.agent.networks), read_arrays(host.agent.networks))
 
 

@@ -35,7 +35,7 @@ class Replay(Buffer):
         return self.due(rollout.before, rollout.after)
 
     def sample(self, count: int) -> Batch:
-        return self.ring.get(self.positions(np.full(count, self.ring.added)))
+        return self.ring.get(self.positions(count, self.ring.added))
 
     def store(self, rows: Batch) -> None:
         self.ring.add(rows)
@@ -46,12 +46,11 @@ class Replay(Buffer):
         rounds = after // period - max(before, warmup - 1) // period
         return max(rounds, 0) * self.config.updates_per_round
 
-    def positions(self, added: np.ndarray) -> np.ndarray:
-        """Draws one batch for each of these counts of the rows that the ring has been given."""
-        added = added.reshape(-1, *[1] * len(self.shape))
+    def positions(self, count: int, added: np.ndarray | int) -> np.ndarray:
+        """Draws so many batches from a ring that has been given `added` rows, which broadcasts."""
         filled = np.minimum(added, self.ring.capacity)
         # Unlike `integers`, this is as quick with a limit for each batch.
-        positions = (self._rng.random((len(added), *self.shape)) * filled).astype(np.int64)
+        positions = (self._rng.random((count, *self.shape)) * filled).astype(np.int64)
         if self.config.draws_newest:
             positions[:, -1:] = (added - 1 - np.arange(self.config.batch_size)) % filled
         return positions

@@ -91,13 +91,13 @@ class FusedRunner(HostRunner):
         rows_each = each * (len(self.learner.agent.spec.names) if replay.config.pools_agents else 1)
         starts = range(self.env_steps, self.env_steps + count * each, each)
         due = [replay.due(before, before + each) for before in starts] + [0] * (self._room - count)
-        written = np.repeat(rows_each * np.arange(1, self._room + 1), due)  # By each update.
-        positions = np.zeros((self._room * replay.most_at_once, *replay.shape), np.int32)
-        positions[: len(written)] = drawn = replay.positions(ring.added + written)
+        # The rows that the call has written by each of its updates.
+        written = np.repeat(rows_each * np.arange(1, self._room + 1), due)
+        written, made = written.reshape(-1, *[1] * len(replay.shape)), len(written)
+        positions, fresh = np.zeros((2, self._room * replay.most_at_once, *replay.shape), np.int32)
+        positions[:made] = drawn = replay.positions(made, ring.added + written)
         # A position holds the latest row whose number it is, modulo the capacity.
-        last = written.reshape(-1, *[1] * len(replay.shape)) - 1
-        fresh = np.zeros_like(positions)
-        fresh[: len(written)] = last - (ring.added + last - drawn) % ring.capacity
+        fresh[:made] = written - 1 - (ring.added + written - 1 - drawn) % ring.capacity
         return Plan(np.cumsum(due, dtype=np.int32), ring.get(positions), fresh)
 
     def _rounds(self, limits: tf.Tensor, plan: Plan | None) -> tuple[tf.Tensor, Any, Tally]:
