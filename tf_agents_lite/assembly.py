@@ -99,7 +99,7 @@ def assemble(
 
 def _learner(agent: Agent, run: RunConfig, buffer: Buffer, users: Networks | None) -> Learner:
     """Prepared, and in graph mode by default if XLA cannot compile the user's code."""
-    config, mode = agent.config, agent.config.compile_mode(run.compile)
+    config, mode = agent.config, agent.config.compile_mode(run.compile, len(agent.spec.agents))
     learner_class = TablePrintingLearner if agent.table_period else Learner
     # A remote actor sends the steps of several rounds together.
     rounds = config.steps_per_delivery() // config.steps_per_collect() if run.num_actors else 1

@@ -44,7 +44,7 @@ def test_each_branchs_tensor_is_clipped_on_its_own():
     with tf.GradientTape() as tape:
         loss = tf.reduce_sum(layer.bias[:, 0, 0] * [0.5, 3, 100, 0])
     adam.minimize(tape, loss)
-    np.testing.assert_allclose(10 * adam.mean[-16::4], [0.5, 1, 1, 0], 1e-5)
+    np.testing.assert_allclose(10 * adam.mean.numpy()[-16::4], [0.5, 1, 1, 0], 1e-5)
 
 
 def test_the_graph_does_not_grow_with_the_branches():

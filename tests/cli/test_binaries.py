@@ -64,7 +64,8 @@ def test_train_evaluate_and_export(tmp_path):
     flags = f"--root_dir={root} --final_eval_episodes=2 --log_period_steps=200 --profile"
     trained = run("train", SHORT, flags, env=foreign_keras)
     assert trained.returncode == 0, trained.stderr
-    device, *bar = trained.stderr.splitlines()
+    device, twin, *bar = trained.stderr.splitlines()
+    assert "compiled twin of Pendulum-v1" in twin
     assert all("step/s" in line for line in bar if line)
     assert "return=" in trained.stderr and "microseconds a step" in trained.stdout
     summary = json.loads((root / "summary.json").read_text())

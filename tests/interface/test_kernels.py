@@ -27,8 +27,8 @@ CASES = {
 }
 
 
-def assert_same_under_xla(function, *arguments):
-    expected, actual = (Compiled(function, mode)(*arguments) for mode in ("eager", "xla"))
+def assert_same_compiled(function, *arguments, mode="xla"):
+    expected, actual = (Compiled(function, x)(*arguments) for x in ("eager", mode))
     optree.tree_map(lambda a, b: np.testing.assert_allclose(a, b, 2e-4, 2e-4), actual, expected)
 
 
@@ -48,9 +48,15 @@ def test_values_and_gradients_are_those_of_the_plain_operations(in_a_loop):
 
     rng = np.random.default_rng(0)
     given = {k: [rng.standard_normal(x, np.float32) for x in case[1:]] for k, case in CASES.items()}
-    assert_same_under_xla(
+    assert_same_compiled(
         lambda given: {name: differentiated(CASES[name][0], *x) for name, x in given.items()}, given
     )
+
+
+def test_a_lone_image_is_convolved_as_any_other():
+    layer = keras.layers.Conv2D(4, 3, 2, "same")
+    image = np.random.default_rng(0).random((1, 9, 7, 2), np.float32)
+    assert_same_compiled(layer, image, mode="graph")
 
 
 @pytest.mark.parametrize("mode", ["eager", "graph", "xla"])

@@ -36,7 +36,7 @@ class AgentConfig(Options):
         """The same for a remote actor."""
         return self.steps_per_collect()
 
-    def compile_mode(self, chosen: str | None) -> str:
+    def compile_mode(self, chosen: str | None, agents: int = 1) -> str:
         """What --compile means, also when it is not given."""
         return chosen or "xla"
 

@@ -57,14 +57,15 @@ def loop_counters(outermost: tf.Graph) -> Iterator[tf.Tensor]:
 
 @contextlib.contextmanager
 def replacing(replace: Callable[[tf.Operation], tf.Tensor | None]) -> Iterator[None]:
-    """Where this thread traces an operation for XLA, `replace` may give another result.
+    """Where this thread traces an operation, `replace` may give another result.
 
     A tape still differentiates the original.
     """
 
-    def callback(op_type: Any, inputs: Any, attrs: Any, outputs: Any, **names: Any) -> Any:
-        graph = names["graph"]
-        if len(outputs) != 1 or graph is None or not GraphOrParentsInXlaContext(graph):
+    def callback(
+        op_type: Any, inputs: Any, attrs: Any, outputs: Any, op_name: Any = None, graph: Any = None
+    ) -> Any:
+        if graph is None or len(outputs) != 1:
             return None
         with record.stop_recording():
             result = replace(outputs[0].op)
@@ -77,11 +78,14 @@ def replacing(replace: Callable[[tf.Operation], tf.Tensor | None]) -> Iterator[N
         op_callbacks.remove_op_callback(callback)
 
 
+def is_traced_for_xla() -> bool:
+    graph = tf.compat.v1.get_default_graph()
+    return not tf.executing_eagerly() and GraphOrParentsInXlaContext(graph)
+
+
 def kept_apart(tensor: tf.Tensor) -> tf.Tensor:
     """XLA computes it as written, and does not fold it into what uses it."""
-    if tf.executing_eagerly() or not GraphOrParentsInXlaContext(tf.compat.v1.get_default_graph()):
-        return tensor
-    return xla.optimization_barrier(tensor)[0]
+    return xla.optimization_barrier(tensor)[0] if is_traced_for_xla() else tensor
 
 
 _seeded_kernels_have_run = False

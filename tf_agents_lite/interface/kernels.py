@@ -1,4 +1,4 @@
-"""Rewrites a few operations, as they are traced for XLA, in the form that a CPU runs fastest.
+"""Rewrites a few operations, as they are traced, in the form that a CPU runs fastest.
 
 The values are the same up to rounding. So an algorithm says `tf.nn.softmax`, and a user's own
 networks gain too.
@@ -8,10 +8,12 @@ import contextlib
 import functools
 import operator
 from collections.abc import Callable
+from typing import Any
 
+import optree
 import tensorflow as tf
 
-from tf_agents_lite.interface.internals import kept_apart, replacing
+from tf_agents_lite.interface.internals import is_traced_for_xla, kept_apart, replacing
 
 _THIN, _SHORT, _MANY_ROWS = 8, 16, 64
 
@@ -22,8 +24,16 @@ def quick_kernels() -> contextlib.AbstractContextManager[None]:
     return replacing(_rewritten)
 
 
+def as_two_if_alone(function: Callable[[Any], Any], rows: Any) -> Any:
+    """Outside XLA, oneDNN takes 50 times as long to convolve one image as to convolve two."""
+    if optree.tree_leaves(rows)[0].shape[0] != 1:
+        return function(rows)
+    doubled = function(optree.tree_map(lambda x: tf.concat([x, x], 0), rows))
+    return optree.tree_map(lambda x: x[:1], doubled)
+
+
 def _rewritten(op: tf.Operation) -> tf.Tensor | None:
-    rewrite = _REWRITES.get(op.type)
+    rewrite = (_FOR_XLA if is_traced_for_xla() else _FOR_GRAPHS).get(op.type)
     if rewrite and op.outputs[0].dtype == tf.float32:
         return rewrite(op) if all(x.shape.is_fully_defined() for x in op.inputs) else None
     return None
@@ -75,7 +85,17 @@ def _across_columns(combine: Callable[..., tf.Tensor], values: tf.Tensor) -> tf.
     return functools.reduce(combine, tf.split(values, values.shape[-1], -1))
 
 
-_REWRITES = {
+def _convolution(op: tf.Operation) -> tf.Tensor | None:
+    images, filters = op.inputs
+    if images.shape[0] != 1:
+        return None
+    names = "strides", "padding", "explicit_paddings", "data_format", "dilations"
+    settings = {name: op.get_attr(name) for name in names}
+    return as_two_if_alone(lambda x: tf.raw_ops.Conv2D(input=x, filter=filters, **settings), images)
+
+
+_FOR_GRAPHS = {"Conv2D": _convolution}
+_FOR_XLA = {
     "MatMul": _product,
     "Softmax": _softmax,
     "LogSoftmax": _softmax,

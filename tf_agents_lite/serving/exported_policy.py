@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from tf_agents_lite.errors import UserError
 from tf_agents_lite.files import numbered, read_json
+from tf_agents_lite.interface.kernels import as_two_if_alone
 from tf_agents_lite.interface.policy import Decision, Mode, Policy, batch_size
 from tf_agents_lite.interface.randomness import Random
 from tf_agents_lite.interface.spaces import Leaves
@@ -52,7 +53,8 @@ class ExportedPolicy(Policy):
         given = {name: given[leaf] for leaf, name in signatures.input_names(given).items()}
         function = self._model.signatures[signatures.signature_name(self.spec.names, agent, kind)]
         specs = function.structured_input_signature[1]
-        outputs = function(**{name: tf.cast(given[name], x.dtype) for name, x in specs.items()})
+        given = {name: tf.cast(given[name], x.dtype) for name, x in specs.items()}
+        outputs = as_two_if_alone(lambda rows: function(**rows), given)
         return Decision(
             action={name: outputs[name] for name in self.spec[agent].action},
             state={name: outputs[signatures.STATE + name] for name in state},

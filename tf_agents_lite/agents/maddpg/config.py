@@ -84,6 +84,10 @@ class TeamConfig(AdamConfig, NoiseConfig, ReplayConfig):
     def most_agents(self) -> int:
         return 64  # Shared networks or not, each critic reads every agent.
 
+    def compile_mode(self, chosen: str | None, agents: int = 1) -> str:
+        # Products then dwarf all that XLA could fuse, and it takes three times as long to start.
+        return chosen or ("graph" if agents >= 16 and self.batch_size >= 1024 else "xla")
+
     def default_threads(self) -> int:
         return 0 if self.batch_size >= 1024 else 1
 

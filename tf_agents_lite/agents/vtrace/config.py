@@ -136,7 +136,7 @@ class VTraceConfig(ScheduleConfig, AdamConfig, UnrollConfig):
         if self.share_networks:
             spec.require_same_spaces("share_networks")
 
-    def compile_mode(self, chosen: str | None) -> str:
+    def compile_mode(self, chosen: str | None, agents: int = 1) -> str:
         # On images of Atari's size, oneDNN's convolutions are faster than XLA's.
         return chosen or ("graph" if self.network in ATARI_NETWORKS else "xla")
 
