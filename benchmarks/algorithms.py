@@ -18,20 +18,24 @@ PARTS = ("environment", "policy", "replay", "update")
 EARLY = "--warmup_steps=100"
 # A preset of each algorithm, with the steps between rows. A row ends a fused call or an overlap.
 PRESETS = {
-    "ddpg_pendulum": (50, EARLY),
-    "ddpg_paddles_pixels": (50, EARLY),
-    "maddpg_simple_spread": (500, "--warmup_steps=600"),
-    "td3_pendulum": (50, EARLY),
-    "bdq_reacher": (50, EARLY),
+    "ddpg_pendulum": (250, EARLY),
+    "ddpg_paddles_pixels": (100, EARLY),
+    "maddpg_simple_spread": (2000, "--warmup_steps=600"),
+    "maddpg_paper_deception": (2000, "--warmup_steps=600"),
+    "maddpg_paper_predator_prey": (500, "--warmup_steps=600"),
+    "td3_pendulum": (250, EARLY),
+    "td3_hopper": (100, EARLY),
+    "bdq_reacher": (250, EARLY),
     "bilevel_merge": (2000, EARLY),
-    "independent_q_maintain": (2000, EARLY),
-    "impala_cartpole": (3200, ""),
-    "appo_cartpole": (3200, ""),
-    "impact_pendulum": (1600, ""),
-    "impala_catch": (320, ""),
-    "impala_pong": (6400, ""),
+    "independent_q_maintain": (8000, EARLY),
+    "mappo_simple_spread": (3200, ""),
+    "impala_cartpole": (32000, ""),
+    "appo_cartpole": (32000, ""),
+    "impact_pendulum": (6400, ""),
+    "impala_catch": (1600, ""),
+    "impala_pong": (1280, ""),
     "comm_impala_treasure_hunt": (1600, ""),
-    "masked_ac_kuhn": (5000, ""),
+    "masked_ac_kuhn": (20000, ""),
 }
 
 

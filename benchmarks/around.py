@@ -77,6 +77,7 @@ def main() -> None:
         preset, *flags = CASES[name].split()
         with tempfile.TemporaryDirectory() as scratch:
             given = Path(scratch, "run"), preset, flags
+            print(f"Timing {name}.", file=sys.stderr)
             columns[name] = by_binaries(*given) | from_python(*given)
     print(f"| Seconds | {' | '.join(f'`{x}`' for x in columns)} |\n|---|" + "--:|" * len(columns))
     for row in next(iter(columns.values())):

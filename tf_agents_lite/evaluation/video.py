@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import itertools
 from pathlib import Path
-from typing import Any
 
 import gymnasium
 import numpy as np
@@ -31,15 +30,25 @@ def record_video(policy: Policy, request: EnvRequest, seed: int, path: Path) -> 
         collector = make_collector(env, policy, policy.eval_mode, 1, "graph")
         collector.reset(seed)
         frames, rate = _frames(collector), env.frames_per_second
-    options: dict[str, Any] = {"fps": rate, "macro_block_size": 2}
-    if path.suffix == ".gif":
-        every = -int(-rate // _FASTEST_GIF)
-        frames = frames[::every]
-        # A GIF counts in hundredths of a second, so rounding must not add up.
-        ends = [10 * round(100 * every * n / rate) for n in range(len(frames) + 1)]
-        options = {"duration": [b - a for a, b in itertools.pairwise(ends)], "loop": 0}
     with files.committed(path) as scratch:
-        imageio.mimwrite(scratch, frames, **options)
+        if path.suffix == ".gif":
+            _write_gif(frames, rate, scratch)
+        else:
+            imageio.mimwrite(scratch, frames, fps=rate, macro_block_size=2)
+
+
+def _write_gif(frames: list[np.ndarray], rate: float, path: Path) -> None:
+    from PIL import Image
+
+    every = -int(-rate // _FASTEST_GIF)
+    # Pillow's default way to choose the colours takes up to 30 times as long.
+    images = [
+        Image.fromarray(x).quantize(method=Image.Quantize.FASTOCTREE) for x in frames[::every]
+    ]
+    # A GIF counts in hundredths of a second, so rounding must not add up.
+    ends = [10 * round(100 * every * n / rate) for n in range(len(images) + 1)]
+    durations = [b - a for a, b in itertools.pairwise(ends)]
+    images[0].save(path, "GIF", save_all=True, append_images=images[1:], duration=durations, loop=0)
 
 
 def _frames(collector: Collector) -> list[np.ndarray]:
