@@ -41,3 +41,12 @@ def test_each_iteration_of_a_loop_draws_other_numbers(mode):
     first, again, later = (np.concatenate(function(np.array(x)), axis=None) for x in (1, 1, 2))
     np.testing.assert_array_equal(first, again)
     assert len({*first, *later}) == 2 * (2 + 6 + 18 + 2)
+
+
+@pytest.mark.parametrize("mode", ["graph", "xla"])
+def test_a_permutation_is_the_order_of_uniform_draws(mode):
+    def draws(step):
+        return Random(7, step).permutations(2, 300), Random(7, step).uniform([2, 300])
+
+    order, uniform = Compiled(draws, mode)(np.array(1))
+    np.testing.assert_equal(order, np.argsort(uniform, kind="stable"))

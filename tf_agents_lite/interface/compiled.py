@@ -1,8 +1,9 @@
 """Calls a tensor function on NumPy arrays, compiled, at little cost per call."""
 
+import math
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from tf_agents_lite.interface.kernels import quick_kernels
 
 # A tensor costs about as much to pass as this many numbers cost to copy.
 _PACKED_SIZE = 8192
+_PACKED_IN_LOOPS = 128
 
 
 class Compiled:
@@ -58,7 +60,7 @@ class _Trace:
         leaves: Sequence[np.ndarray],
         structure: optree.PyTreeSpec,
     ) -> None:
-        packs = [x.size <= _PACKED_SIZE and x.dtype in (np.float32, np.bool_) for x in leaves]
+        packs = [_packs(leaf, _PACKED_SIZE) for leaf in leaves]
         self._packed = [i for i, packed in enumerate(packs) if packed]
         self._apart = [i for i, packed in enumerate(packs) if not packed]
         specs = [tf.TensorSpec(leaf.shape, leaf.dtype) for leaf in leaves]
@@ -106,9 +108,7 @@ class _Trace:
     def _unpack(self, inputs: Sequence[tf.Tensor], specs: list[tf.TensorSpec]) -> list[tf.Tensor]:
         leaves = dict(zip(self._apart, inputs, strict=False))
         if self._packed:
-            parts = tf.split(inputs[-1], [specs[i].shape.num_elements() for i in self._packed])
-            for i, part in zip(self._packed, parts, strict=True):
-                leaves[i] = tf.cast(tf.reshape(part, specs[i].shape), specs[i].dtype)
+            leaves |= _unpacked(inputs[-1], {i: specs[i] for i in self._packed})
         return [leaves[i] for i in range(len(specs))]
 
 
@@ -148,14 +148,41 @@ def scan(step: Callable[[Any], tuple[Any, Any]], carry: Any, length: int) -> tup
         return carry, optree.tree_map(lambda *rows: tf.stack(rows), *outputs)
 
     traced = tf.function(step, autograph=False)
-    stack = Stack(traced.get_concrete_function(carry).structured_outputs[1], length)
+    example, structure = optree.tree_flatten(
+        traced.get_concrete_function(carry).structured_outputs[1]
+    )
+    # Each array that the loop records costs it a kernel, so the small ones share a row.
+    small = {i: x for i, x in enumerate(example) if _packs(x, _PACKED_IN_LOOPS)}
+    apart = {i: x for i, x in enumerate(example) if i not in small}
+    width = sum(x.shape.num_elements() for x in small.values())
+    stack = Stack((tf.TensorSpec([width]), apart), length)
 
     def body(index: tf.Tensor, carry: Any, columns: list[tf.TensorArray]) -> tuple[Any, ...]:
         carry, output = traced(carry)
-        return index + 1, carry, stack.write(columns, index, output)
+        leaves = optree.tree_leaves(output)
+        row = [tf.reshape(tf.cast(leaves[i], tf.float32), [-1]) for i in small]
+        record = tf.concat([tf.zeros([0]), *row], 0), {i: leaves[i] for i in apart}
+        return index + 1, carry, stack.write(columns, index, record)
 
     _, carry, columns = tf.while_loop(lambda i, *_: i < length, body, (0, carry, stack.empty))
-    return carry, stack.read(columns)
+    rows, leaves = stack.read(columns)
+    leaves |= _unpacked(rows, small)
+    return carry, structure.unflatten(leaves[i] for i in range(len(example)))
+
+
+def _packs(leaf: Any, most: int) -> bool:
+    """Whether an array or a tensor is small, and float32 holds its values."""
+    return leaf.dtype in (np.float32, np.bool_) and math.prod(leaf.shape) <= most
+
+
+def _unpacked(rows: tf.Tensor, forms: Mapping[int, Any]) -> dict[int, tf.Tensor]:
+    """Splits the last axis into tensors with the shapes and types of these."""
+    sizes = [x.shape.num_elements() for x in forms.values()]
+    parts = tf.split(rows, sizes, -1) if forms else []
+    return {
+        i: tf.cast(tf.reshape(part, [*rows.shape[:-1], *x.shape]), x.dtype)
+        for (i, x), part in zip(forms.items(), parts, strict=True)
+    }
 
 
 def merged(tensor: tf.Tensor) -> tf.Tensor:

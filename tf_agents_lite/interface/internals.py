@@ -88,6 +88,11 @@ def kept_apart(tensor: tf.Tensor) -> tf.Tensor:
     return xla.optimization_barrier(tensor)[0] if is_traced_for_xla() else tensor
 
 
+def sorted_rows(values: tf.Tensor) -> tf.Tensor:
+    """As tf.sort, which under XLA also sorts the indices."""
+    return xla.sort(values) if is_traced_for_xla() else tf.sort(values)
+
+
 _seeded_kernels_have_run = False
 
 

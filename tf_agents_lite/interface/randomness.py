@@ -15,6 +15,7 @@ from tf_agents_lite.interface.internals import (
     kept_apart,
     loop_counters,
     set_global_seed,
+    sorted_rows,
 )
 
 _PHILOX = 1
@@ -58,6 +59,12 @@ class Random:
     def categorical(self, logits: tf.Tensor) -> tf.Tensor:
         """An index of the last axis, drawn by the softmax of the logits."""
         return tf.argmax(logits + self.gumbel(shape_of(logits)), -1, output_type=tf.int32)
+
+    def permutations(self, count: int, size: int) -> tf.Tensor:
+        """[count, size]. Each row has 0 to size - 1 in a random order."""
+        # Each index goes in its key's last digit, since XLA sorts one array faster than two.
+        keys = tf.cast(self.uniform([count, size]) * 2**24, tf.int64) * size
+        return tf.cast(sorted_rows(keys + tf.range(size, dtype=tf.int64)) % size, tf.int32)
 
     def stream(self, number: int) -> "Random":
         """Other numbers than this gives. Everyone who asks for one stream gets the same."""

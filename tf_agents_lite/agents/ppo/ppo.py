@@ -127,7 +127,7 @@ class PPO(Agent):
         size = min(count, (config.batch_size or count * config.chunk) // config.chunk)
         steps = config.epochs * (count // size)
         if size < count:
-            order = tf.argsort(random.uniform([config.epochs, count]))
+            order = random.permutations(config.epochs, count)
             order = tf.reshape(order[:, : count // size * size], [steps, size])
 
         def step(index: tf.Tensor) -> tuple[tf.Tensor, Metrics]:
