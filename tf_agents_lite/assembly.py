@@ -85,7 +85,7 @@ def assemble(
         if run.overlap_updates:
             runner = OverlappingRunner(learner, buffer, collector)
         else:
-            runner = fastest_runner(learner, buffer, collector, example)
+            runner = fastest_runner(learner, buffer, collector, example, run.log_period_steps)
     closing(runner)
     together(dict.fromkeys(run.info_keys), dict.fromkeys(learner.metric_names) | runner.metrics())
     borrows = run.num_eval_envs == 0 or run.env_is_object

@@ -91,7 +91,8 @@ def test_a_run_gets_the_runner_that_suits_it(flags, runner):
     rig = Rig(flags)
     example = blank_steps(rig.policy, rig.env.copies, rig.config.steps_per_collect())
     rig.learner.prepare(rig.buffer.example, rig.buffer.most_at_once)
-    assert type(fastest_runner(rig.learner, rig.buffer, rig.runner.collector, example)) is runner
+    chosen = fastest_runner(rig.learner, rig.buffer, rig.runner.collector, example, 1000)
+    assert type(chosen) is runner
 
 
 @pytest.mark.parametrize(("pixels", "at_once"), [("false", 2), ("true", 1)])

@@ -9,11 +9,15 @@ from tf_agents_lite.runners.learner import Learner
 
 
 def fastest_runner(
-    learner: Learner, buffer: Buffer, collector: Collector, example: Steps
+    learner: Learner, buffer: Buffer, collector: Collector, example: Steps, pause_steps: int
 ) -> HostRunner:
-    """Of three that make the same run. The learner must be prepared."""
+    """Of three that make the same run. The learner must be prepared.
+
+    No call goes on for more than `pause_steps` environment steps, or the round that reaches them.
+    """
     may_fuse = learner.mode == "xla" and learner.may_loop
     if may_fuse and (room := rounds_at_once(buffer, collector, example)):
+        room = min(room, -(-pause_steps // example.episode_over.size))
         return FusedRunner(learner, buffer, collector, room)
     if isinstance(collector, HostCollector) and buffer.updates_singly:
         return StepwiseRunner(learner, buffer, collector)

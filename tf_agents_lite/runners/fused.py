@@ -25,7 +25,8 @@ from tf_agents_lite.runners.learner import CALL_BYTES, Learner, Tally, finite, s
 from tf_agents_lite.runners.runner import book
 
 _FEWEST_ROUNDS, _MOST_ROUNDS = 4, 250
-_ANY = 2**30
+_PLAN_BYTES = 16 << 20
+_ANY = 2**30  # No limit on a call's updates.
 _CALL_SECONDS = 0.5  # A signal is heard only between calls.
 
 
@@ -41,11 +42,12 @@ def rounds_at_once(buffer: Buffer, collector: Collector, example: Steps) -> int:
     """How many rounds a call has room for, or 0 where fusing is impossible or gains nothing."""
     if isinstance(buffer, Replay) and not isinstance(buffer, PrioritizedReplay):
         batches = buffer.most_at_once * size_in_bytes(buffer.example)
+        rounds = _PLAN_BYTES // (batches + size_in_bytes(example))
     elif isinstance(buffer, UnrollBuffer) and buffer.passes_through:
-        batches = 0
+        rounds = CALL_BYTES // size_in_bytes(example)
     else:
         return 0
-    rounds = min(_MOST_ROUNDS, CALL_BYTES // (batches + size_in_bytes(example)))
+    rounds = min(rounds, _MOST_ROUNDS)
     return rounds if isinstance(collector, WorldCollector) and rounds >= _FEWEST_ROUNDS else 0
 
 
@@ -53,7 +55,7 @@ class FusedRunner(HostRunner):
     collector: WorldCollector
 
     def __init__(self, learner: Learner, buffer: Buffer, collector: Collector, room: int) -> None:
-        """`room` is from `rounds_at_once`."""
+        """`room` is at most `rounds_at_once`. A call pays for all of it, used or not."""
         super().__init__(learner, buffer, collector)
         self.compiled, self._room, self._pace = Compiled(self._rounds, "xla"), room, 1
         self._replay = buffer if isinstance(buffer, Replay) else None
