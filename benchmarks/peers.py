@@ -80,10 +80,13 @@ def rejax(work: Workload) -> Advance:
 def rltools(work: Workload) -> Advance:
     """Its SAC, which has two hidden layers of one size, on Gymnasium's environment."""
     import gymnasium
+    import numpy as np
     import rltools
 
     def make() -> Any:
-        return gymnasium.wrappers.RescaleAction(gymnasium.make(work.env), -1, 1)
+        return gymnasium.wrappers.RescaleAction(
+            gymnasium.make(work.env), np.float32(-1), np.float32(1)
+        )
 
     sizes = {"HIDDEN_DIM": work.hidden[0], "BATCH_SIZE": work.batch}
     settings = {f"{net}_{k}": x for net in ("ACTOR", "CRITIC") for k, x in sizes.items()}
