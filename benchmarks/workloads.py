@@ -30,7 +30,7 @@ class Workload(NamedTuple):
 SMALL, PENDULUM, CARTPOLE = (64, 64), "Pendulum-v1", "CartPole-v1"
 
 WORKLOADS = {
-    "sac": Workload("sac", PENDULUM, SMALL, 500, ("rejax", "rltools", "sb3", "sbx"), 100),
+    "sac": Workload("sac", PENDULUM, SMALL, 1_000, ("rejax", "rltools", "sb3", "sbx"), 100),
     "sac_python": Workload("sac", PENDULUM, SMALL, 500, ("rltools", "sbx"), 100, 1, "sync"),
     "ppo_pendulum": Workload(
         "ppo", PENDULUM, SMALL, 40_960, ("rejax",), 256, 4, unroll=1_024, epochs=2
