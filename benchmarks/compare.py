@@ -78,7 +78,7 @@ def main() -> None:
     )
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=PYTHON")
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     pythons = {"mpe2": sys.executable} | dict(peer.split("=", 1) for peer in options.peer)
     rate = matrix_multiply_rate()

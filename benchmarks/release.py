@@ -47,7 +47,7 @@ def main() -> None:
     )
     parser.add_argument("earlier", type=Path, help="The other checkout.")
     parser.add_argument("--work", nargs="+", choices=WORK, default=list(WORK))
-    parser.add_argument("--rounds", type=int, default=11)
+    parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
     print(f"| {HEADINGS} | {' | '.join(map(str.title, PARTS))} |\n|---|" + "--:|" * 8)
     for name in options.work:
